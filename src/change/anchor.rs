@@ -1,0 +1,155 @@
+//! Finding the same lines again in a text that has been edited.
+
+use serde::{Deserialize, Serialize};
+
+use super::text::hash_line;
+use super::{LineRange, Text};
+
+/// How many lines on each side tell one copy of some code from another.
+const CONTEXT: usize = 8;
+
+/// Some lines of a text, remembered by their content and their neighbours. It holds hashes alone,
+/// so that storing it stores no secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// Where the lines stood when the anchor was made.
+    pub range: LineRange,
+    own: Vec<u32>,
+    /// Nearest first, like `after`.
+    before: Vec<u32>,
+    after: Vec<u32>,
+    /// How often the same lines stood in the text.
+    copies: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// The lines read as they did, and stand here.
+    Intact(LineRange),
+    /// The lines were edited or removed; this is the best guess at their place.
+    Outdated(LineRange),
+}
+
+impl Placement {
+    pub fn range(self) -> LineRange {
+        match self {
+            Self::Intact(range) | Self::Outdated(range) => range,
+        }
+    }
+
+    pub fn intact(self) -> Option<LineRange> {
+        match self {
+            Self::Intact(range) => Some(range),
+            Self::Outdated(_) => None,
+        }
+    }
+}
+
+impl Anchor {
+    pub fn new(text: &Text, range: LineRange) -> Self {
+        let lines = text.line_hashes();
+        let start = (range.start.saturating_sub(1) as usize).min(lines.len());
+        let end = (range.end as usize).clamp(start, lines.len());
+        let own = lines[start..end].to_vec();
+        Self {
+            range,
+            before: lines[..start].iter().rev().take(CONTEXT).copied().collect(),
+            after: lines[end..].iter().take(CONTEXT).copied().collect(),
+            copies: occurrences(lines, &own).count() as u32,
+            own,
+        }
+    }
+
+    /// Whether these lines, given without their ends, read as the anchored ones did.
+    pub fn reads_as<Line: AsRef<str>>(&self, lines: impl IntoIterator<Item = Line>) -> bool {
+        lines.into_iter().map(|line| hash_line(line.as_ref())).eq(self.own.iter().copied())
+    }
+
+    /// Where the lines are in `text`. An edited line is never mistaken for a copy of it elsewhere.
+    pub fn place(&self, text: &Text) -> Placement {
+        let lines = text.line_hashes();
+        let found: Vec<usize> = occurrences(lines, &self.own).collect();
+        let best = self.best_of(lines, found.iter().copied());
+        let all_context = self.before.len() + self.after.len();
+        let at = |start: usize| self.range.moved_to(start as u32 + 1);
+        if let Some((score, start)) = best
+            && (score == all_context || found.len() == 1 && self.copies == 1)
+        {
+            return Placement::Intact(at(start));
+        }
+        let gap = self.best_of(lines, 0..lines.len());
+        match (best, gap) {
+            // With a copy gone, only neighbours can show that it was not this one.
+            (Some((score, start)), Some((gap_score, _)))
+                if found.len() >= self.copies as usize
+                    || score >= gap_score && score * 2 > all_context =>
+            {
+                Placement::Intact(at(start))
+            }
+            (_, gap) => {
+                let last = text.line_count().max(1);
+                let range = at(gap.map_or(0, |(_, start)| start));
+                Placement::Outdated(LineRange::new(range.start.min(last), range.end.min(last)))
+            }
+        }
+    }
+
+    /// The start with the most of the old neighbours around it, and their number. Ties go to the
+    /// start nearest the old place.
+    fn best_of(
+        &self,
+        lines: &[u32],
+        starts: impl Iterator<Item = usize>,
+    ) -> Option<(usize, usize)> {
+        let same = |(old, new): &(&u32, &u32)| old == new;
+        let old_start = self.range.start.saturating_sub(1) as usize;
+        starts
+            .map(|start| {
+                let below = lines.get(start + self.own.len()..).unwrap_or_default();
+                let above = self.before.iter().zip(lines[..start].iter().rev()).filter(same);
+                (above.count() + self.after.iter().zip(below).filter(same).count(), start)
+            })
+            .max_by_key(|&(score, start)| (score, std::cmp::Reverse(start.abs_diff(old_start))))
+    }
+}
+
+fn occurrences<'a>(lines: &'a [u32], own: &'a [u32]) -> impl Iterator<Item = usize> + 'a {
+    let windows = lines.windows(own.len().max(1)).enumerate();
+    windows.filter(move |(_, window)| *window == own).map(|(start, _)| start)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(lines: &[String]) -> Text {
+        Text::new(&lines.iter().map(|line| format!("{line}\n")).collect::<String>())
+    }
+
+    #[test]
+    fn an_edited_line_is_not_mistaken_for_its_copy() {
+        let anchor = Anchor::new(&Text::new("a\nreturn\nb\nc\nreturn\nd\n"), LineRange::line(2));
+        let edited = Text::new("new\na\nreturn 1\nb\nc\nreturn\nd\n");
+        assert_eq!(anchor.place(&edited), Placement::Outdated(LineRange::line(3)));
+    }
+
+    #[test]
+    fn follows_its_lines_through_edits_elsewhere() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..500 {
+            let line = |index| if index % 5 == 0 { "}".into() } else { format!("line {index}") };
+            let mut lines: Vec<String> = (0..60).map(line).collect();
+            let mut index = random.usize(..60);
+            let anchor = Anchor::new(&text(&lines), LineRange::line(index as u32 + 1));
+            for edit in 0..random.usize(..4) {
+                let at = random.usize(..=lines.len());
+                lines.insert(at, format!("typed {edit}"));
+                index += usize::from(at <= index);
+            }
+            let expected = LineRange::line(index as u32 + 1);
+            assert_eq!(anchor.place(&text(&lines)), Placement::Intact(expected));
+            lines[index].push('x');
+            assert_eq!(anchor.place(&text(&lines)).intact(), None);
+        }
+    }
+}

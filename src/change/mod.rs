@@ -1,0 +1,25 @@
+//! The vocabulary of a change: paths, texts, hunks, snapshots and anchors.
+//!
+//! Plain data and pure functions. Nothing here does I/O.
+
+mod anchor;
+mod path;
+mod snapshot;
+mod text;
+
+use sha2::{Digest, Sha256};
+
+pub use anchor::{Anchor, Placement};
+pub use path::RepoPath;
+pub use snapshot::{Base, FileChange, FileStatus, Hit, Hunk, Scope, Side, Skip, Snapshot, Tree};
+pub use text::{FileFormat, LineRange, Text};
+
+/// A hash of the parts, as 32 hexadecimal digits. Stored keys depend on it, so it never changes.
+pub fn digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,53 @@
+//! The process's environment, read once.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Clone, Default)]
+pub struct Env(Arc<BTreeMap<OsString, OsString>>);
+
+impl Env {
+    pub fn of_process() -> Self {
+        std::env::vars_os().collect()
+    }
+
+    /// The variable without surrounding spaces; `None` when it is unset or empty.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.get("HOME").or_else(|| self.get("USERPROFILE")).map(PathBuf::from)
+    }
+
+    /// The folder that holds each program's folder of settings.
+    pub fn config_home(&self) -> Option<PathBuf> {
+        let named = self.get("XDG_CONFIG_HOME").or_else(|| self.get("APPDATA"));
+        named.map(PathBuf::from).or_else(|| Some(self.home()?.join(".config")))
+    }
+
+    /// The folder of the user's own `config.toml`.
+    pub fn config_folder(&self) -> Option<PathBuf> {
+        Some(self.config_home()?.join("prelook"))
+    }
+}
+
+impl<Name: Into<OsString>, Value: Into<OsString>> FromIterator<(Name, Value)> for Env {
+    fn from_iter<Pairs: IntoIterator<Item = (Name, Value)>>(pairs: Pairs) -> Self {
+        Self(Arc::new(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+    }
+}
+
+/// Shows no values, since keys are among them.
+impl fmt::Debug for Env {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.0.keys()).finish()
+    }
+}

@@ -1,0 +1,1 @@
+//! One hop from the changed lines: the definitions that they use, and the callers of what changed.

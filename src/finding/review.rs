@@ -1,0 +1,211 @@
+//! A whole review, and the events on the way to it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Finding;
+use crate::change::{Base, RepoPath, Scope};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Review {
+    pub base: Base,
+    pub scope: Scope,
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    /// The number given to `--pr`.
+    pub pull_request: Option<u64>,
+    /// Seconds since the epoch.
+    pub started_at: i64,
+    /// Empty when no model read the change.
+    pub models: Vec<String>,
+    pub overview: Overview,
+    /// The open findings, best first.
+    pub findings: Vec<Finding>,
+    pub dropped: Vec<Dropped>,
+    /// Findings of earlier reviews that were fixed; `gone` of them since the last one.
+    pub fixed: Vec<Finding>,
+    pub gone: u32,
+    pub coverage: Vec<Coverage>,
+    /// The [`digest`](crate::change::digest) of the new text of each file that was read.
+    pub reviewed: BTreeMap<RepoPath, String>,
+    pub checks: Vec<CheckRun>,
+    /// The steps that failed, each with its remedy. Any of them makes the review incomplete.
+    pub failures: Vec<String>,
+    /// What else the user should know, a sentence each.
+    pub notices: Vec<String>,
+    pub usage: Usage,
+    pub timings: Timings,
+    /// Set by `clear`: editors show nothing until the next review.
+    pub hidden: bool,
+    /// Set by `showAll`: editors also show the findings past the budget.
+    pub show_all: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Approve,
+    Comment,
+    RequestChanges,
+}
+
+impl Review {
+    pub const NO_MODEL: &str = "No model has read this change; only the built-in checks ran. \
+        Run `prelook setup model` to choose one.";
+
+    /// Whether there was something to read, and no model to read it.
+    pub fn lacks_model(&self) -> bool {
+        self.models.is_empty() && !self.reviewed.is_empty()
+    }
+
+    /// Whether a step failed, as opposed to a limit being reached or no model being set.
+    pub fn has_failed(&self) -> bool {
+        !self.failures.is_empty()
+            || self.coverage.iter().any(|file| file.status == CoverageStatus::Failed)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !self.lacks_model() && !self.has_failed() && !self.coverage.iter().any(|file| file.is_gap)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        if self.findings.iter().any(Finding::is_blocking) {
+            Verdict::RequestChanges
+        } else if self.is_complete() {
+            Verdict::Approve
+        } else {
+            Verdict::Comment
+        }
+    }
+
+    pub fn finding(&self, id: &str) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.id == id)
+    }
+
+    /// The findings that the user dismissed, and can restore.
+    pub fn dismissed(&self) -> impl Iterator<Item = &Finding> {
+        let dismissed = self.dropped.iter().filter(|dropped| dropped.is_dismissed);
+        dismissed.filter_map(|dropped| dropped.finding.as_ref())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overview {
+    pub summary: String,
+    pub strengths: Vec<String>,
+    /// Risks, and advice about the change as a whole.
+    pub risks: Vec<String>,
+}
+
+/// A candidate that was refuted, dismissed or stopped at the gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dropped {
+    pub title: String,
+    pub reason: String,
+    pub is_refuted: bool,
+    pub is_dismissed: bool,
+    /// Missing when its quote was nowhere to be found.
+    pub finding: Option<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CoverageStatus {
+    Reviewed,
+    Truncated,
+    Skipped,
+    Failed,
+}
+
+/// How one changed file ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub path: RepoPath,
+    pub status: CoverageStatus,
+    pub reason: Option<String>,
+    /// Whether some of it went unread for a reason other than a deliberate skip.
+    pub is_gap: bool,
+}
+
+/// One run of one of the project's own commands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub command: String,
+    pub outcome: CheckOutcome,
+    /// A line on how it ended, such as "2 problems".
+    pub detail: String,
+    pub millis: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckOutcome {
+    Passed,
+    Failed,
+    /// It fails on the base in the same way.
+    FailedBefore,
+    /// It was refused, could not start, or ran into a limit.
+    NotFinished,
+}
+
+/// One paid exchange with a model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    /// A lens's name, `refuter`, `proof` and so on.
+    pub purpose: String,
+    pub model: String,
+    /// Cached tokens included.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    pub millis: u64,
+    /// In dollars, where the model has a price in the settings.
+    pub cost: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub calls: Vec<Call>,
+    /// Results that came from the store.
+    pub reused: u32,
+}
+
+impl Usage {
+    pub fn total(&self, field: impl Fn(&Call) -> u64) -> u64 {
+        self.calls.iter().map(field).fold(0, u64::saturating_add)
+    }
+
+    /// `None` when no call had a price.
+    pub fn cost(&self) -> Option<f64> {
+        self.calls.iter().filter_map(|call| call.cost).reduce(|sum, cost| sum + cost)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timings {
+    /// Until the evidence was gathered.
+    pub evidence_millis: u64,
+    pub total_millis: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// One sentence with the target, the size, any untracked files and the models.
+    Started(String),
+    /// `total` grows as candidates arrive.
+    Progress { done: u32, total: u32, message: String },
+    /// A finding is ready to show, or has changed; a known id replaces its forerunner.
+    Finding(Box<Finding>),
+    /// A finding that was announced no longer shows.
+    Retract { id: String },
+}
+
+/// Receives a review's events, on any thread. It must not block.
+pub type Events = Arc<dyn Fn(Event) + Send + Sync>;

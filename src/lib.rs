@@ -1,0 +1,31 @@
+//! A language server that reviews a branch before anyone else does.
+//!
+//! The stable interfaces are the command line, its JSON and the language server protocol. This
+//! library exists for the `prelook` binary; `docs/architecture.md` maps its modules.
+
+#![allow(dead_code, unused_imports, unused_variables)]
+
+mod change;
+mod cli;
+mod config;
+mod evidence;
+mod finding;
+mod forge;
+mod git;
+mod lsp;
+mod measure;
+mod model;
+mod process;
+mod publish;
+mod report;
+mod review;
+mod runner;
+mod secrets;
+mod store;
+mod syntax;
+mod workspace;
+
+/// Runs the command line with the arguments and environment of this process.
+pub fn main() -> std::process::ExitCode {
+    cli::main(lsp::serve)
+}

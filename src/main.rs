@@ -1,0 +1,5 @@
+//! The `prelook` program.
+
+fn main() -> std::process::ExitCode {
+    prelook::main()
+}

@@ -1,0 +1,1 @@
+//! Outcomes into statistics, and cases into scores.

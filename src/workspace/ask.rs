@@ -1,0 +1,1 @@
+//! Questions about the repository, answered with read-only tools.

@@ -1,0 +1,1 @@
+//! Planning and sending the current review to its pull request.

@@ -1,0 +1,25 @@
+//! Tests through the front door: the real binary, real repositories, and servers on loopback.
+
+#![allow(clippy::unwrap_used, dead_code, unused_imports)]
+
+mod builtin;
+mod change;
+mod checks;
+mod cli;
+mod evidence;
+mod faults;
+mod fixes;
+mod hook;
+mod hop;
+mod incremental;
+mod lsp;
+mod measure;
+mod memory;
+mod models;
+mod publish;
+mod review;
+mod secrets;
+mod settings;
+mod setup;
+mod support;
+mod tidy;

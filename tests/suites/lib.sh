@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Sourced by each suite's `run` script, and by the benchmarks.
+#
+# Gives: ROOT, PRELOOK (the built program), TOOLS (where programs are installed), WORK (an empty
+# folder, removed at exit), and the functions below.
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+TOOLS=${PRELOOK_TOOLS:-$ROOT/.tools}
+PRELOOK=${PRELOOK_BIN:-${CARGO_TARGET_DIR:-$ROOT/target}/debug/prelook}
+WORK=$(mktemp -d)
+STARTED=()
+export ROOT TOOLS PRELOOK WORK PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$ROOT/tests/suites
+
+finish() {
+  for pid in "${STARTED[@]}"; do kill -- "-$pid" 2>/dev/null || true; done
+  rm -rf "$WORK"
+}
+trap finish EXIT
+
+# Ends the suite as one that could not run, which `tests/run` names and counts as a failure.
+cannot_run() {
+  echo "cannot run: $*" >&2
+  exit 77
+}
+
+# need PROGRAM [PACKAGE]: puts PROGRAM on the PATH, from conda-forge unless it is there already.
+need() {
+  local prefix=$TOOLS/$1
+  command -v "$1" >/dev/null && return
+  if [ ! -x "$prefix/bin/$1" ]; then
+    command -v micromamba >/dev/null || cannot_run "install $1, or micromamba to fetch it"
+    micromamba create -q -y -p "$prefix" -c conda-forge "${2:-$1}" >&2 ||
+      cannot_run "$1 could not be installed"
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
+# need_python NAME PACKAGE...: puts a virtual environment with the packages first on the PATH.
+need_python() {
+  local venv=$TOOLS/python-$1
+  shift
+  if [ "$(cat "$venv/installed" 2>/dev/null)" != "$*" ]; then
+    { python3 -m venv "$venv" && "$venv/bin/pip" install -q "$@"; } >&2 ||
+      cannot_run "the Python packages $* could not be installed"
+    echo "$*" >"$venv/installed"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+free_port() {
+  python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+# start COMMAND...: runs a server in the background until the suite ends.
+start() {
+  set -m
+  "$@" </dev/null &
+  STARTED+=("$!")
+  set +m
+}
+
+# wait_for URL: waits until it answers with success.
+wait_for() {
+  for _ in $(seq 600); do
+    curl --noproxy '*' -sf -o /dev/null "$1" && return
+    sleep 0.2
+  done
+  echo "no answer from $1" >&2
+  return 1
+}
+
+# scrubbed [NAME=VALUE...] COMMAND...: runs with an empty home and none of the user's keys. The
+# default model cannot be the user's Ollama: OLLAMA_HOST names no server until a suite sets it.
+scrubbed() {
+  mkdir -p "$WORK/home"
+  env -i PATH="$(dirname "$PRELOOK"):$PATH" HOME="$WORK/home" LANG=C.UTF-8 TERM=xterm-256color \
+    ROOT="$ROOT" TOOLS="$TOOLS" PRELOOK="$PRELOOK" WORK="$WORK" OLLAMA_HOST=127.0.0.1:0 \
+    PYTHONDONTWRITEBYTECODE=1 PYTHONPATH="$PYTHONPATH" GIT_CONFIG_NOSYSTEM=1 \
+    GIT_AUTHOR_NAME=test GIT_AUTHOR_EMAIL=test@example.invalid \
+    GIT_COMMITTER_NAME=test GIT_COMMITTER_EMAIL=test@example.invalid "$@"
+}
+
+# scripted_model FILE: starts scripted_model.py, and sets MODEL_ENV for `scrubbed "${MODEL_ENV[@]}"`.
+scripted_model() {
+  local port
+  port=$(free_port)
+  start python3 "$ROOT/tests/suites/scripted_model.py" "$port" "$1"
+  wait_for "http://127.0.0.1:$port/calls"
+  # shellcheck disable=SC2034
+  MODEL_ENV=(PRELOOK_MODEL=openai/scripted OPENAI_API_KEY=test-key "OPENAI_BASE_URL=http://127.0.0.1:$port/v1")
+}

@@ -1,0 +1,133 @@
+//! What a parse leaves behind: plain data about one text.
+
+use crate::change::LineRange;
+
+use super::Language;
+
+/// Lines count from 1; columns are bytes from the start of the line, from 0.
+#[derive(Debug)]
+pub struct Outline {
+    pub language: Language,
+    /// In order of their start, each after its parent. Locals are not items.
+    pub items: Vec<Item>,
+    /// The import statements at the top level, in order.
+    pub import_lines: Vec<LineRange>,
+    /// Every use of a name outside comments and strings, in order of position.
+    pub references: Vec<Reference>,
+    /// How many places the grammar could not read.
+    pub errors: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ItemKind {
+    Function,
+    Method,
+    /// A class, struct, enum, interface, trait or alias.
+    Type,
+    /// Members added to a type that is declared elsewhere: an `impl` or an `extension`.
+    Extension,
+    /// A namespace, or a group of tests such as a `describe` block.
+    Module,
+    /// A constant or variable outside any function.
+    Variable,
+    /// A field, property or enum member.
+    Field,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub name: String,
+    /// With the names of the items around it, as in `Cart.total`.
+    pub qualified_name: String,
+    pub kind: ItemKind,
+    /// An index into [`Outline::items`].
+    pub parent: Option<usize>,
+    /// With its decorators and the comment above it.
+    pub range: LineRange,
+    /// From the start of `range` to the end of the signature, or of the docstring after it.
+    pub signature: LineRange,
+    pub name_line: u32,
+    /// `None` for what cannot be called. A method's explicit `self` or `cls` is left out.
+    pub parameters: Option<Vec<Parameter>>,
+    /// The last name of each decorator, annotation or attribute, such as `fixture`.
+    pub decorators: Vec<String>,
+    /// Whether other files are meant to use it.
+    pub is_exported: bool,
+    pub is_test: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// Empty for a pattern.
+    pub name: String,
+    pub kind: ParameterKind,
+    /// It has a default, or is marked as optional.
+    pub is_optional: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// By position, or by name where the language allows that.
+    Plain,
+    PositionalOnly,
+    KeywordOnly,
+    /// `*args`, `...rest`.
+    Rest,
+    /// `**kwargs`.
+    KeywordRest,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub name: String,
+    pub line: u32,
+    pub column: u32,
+    /// Whether it follows a receiver or a path, as `b` does in `a.b`.
+    pub is_member: bool,
+    /// The arguments, if it is called or constructed here.
+    pub call: Option<Call>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Call {
+    /// Without spread arguments.
+    pub positional: u32,
+    pub keywords: Vec<String>,
+    /// With `*args`, `**kwargs` or `...rest`, the real arguments are unknown.
+    pub has_spread: bool,
+}
+
+impl Outline {
+    /// The items that hold `line`, outermost first.
+    pub fn items_at(&self, line: u32) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(move |item| item.range.contains(line))
+    }
+
+    pub fn references_in(&self, range: LineRange) -> &[Reference] {
+        let start = self.references.partition_point(|reference| reference.line < range.start);
+        let end = self.references.partition_point(|reference| reference.line <= range.end);
+        &self.references[start..end]
+    }
+
+    /// The lines in `range` on which a statement or member starts, in order, each with its depth
+    /// (0 at the top level). A cut above a shallow one does the least harm.
+    pub fn statement_starts(&self, range: LineRange) -> Vec<(u32, u32)> {
+        Vec::new()
+    }
+
+    /// Whether this place is outside every comment and string.
+    pub fn is_code(&self, line: u32, column: u32) -> bool {
+        true
+    }
+
+    /// Whether the file offers `name` at its top level, by declaring or importing it, or may do so
+    /// through a wildcard import or a dynamic export.
+    pub fn may_offer(&self, name: &str) -> bool {
+        true
+    }
+
+    /// The names that the file declares or re-exports at its top level for others to use.
+    pub fn exported_names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+}

@@ -5,6 +5,7 @@
 mod checks;
 mod env;
 mod evidence;
+pub mod keys;
 mod models;
 mod publish;
 mod review;

@@ -44,3 +44,8 @@ pub fn escape_markdown(text: &str) -> String {
 pub fn code_block(language: &str, code: &str) -> String {
     todo!()
 }
+
+/// `value` as indented JSON that is safe to print.
+pub fn json_text(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    serde_json::to_string_pretty(value)
+}

@@ -1,0 +1,31 @@
+//! `prelook setup`.
+
+mod checks;
+mod helix;
+pub mod hook;
+mod model;
+
+use anyhow::Result;
+
+use super::{Context, Exit};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Choose a model, and store its key
+    Model(model::Args),
+    /// Detect the project's linters and tests, and approve them
+    Checks(checks::Args),
+    /// Review before each push
+    Hook(hook::Args),
+    /// Add prelook to Helix's language servers
+    Helix(helix::Args),
+}
+
+pub fn run(command: Command, context: &Context) -> Result<Exit> {
+    match command {
+        Command::Model(args) => model::run(args, context),
+        Command::Checks(args) => checks::run(args, context),
+        Command::Hook(args) => hook::run(args, context),
+        Command::Helix(args) => helix::run(args, context),
+    }
+}

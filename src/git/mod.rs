@@ -2,140 +2,205 @@
 //!
 //! Every call blocks. None takes a lock, touches the user's files, index or branches, or prompts.
 
+mod attributes;
+mod command;
+mod diff;
+mod history;
+mod listing;
+mod objects;
+mod remote;
+mod renames;
+mod skip;
+mod snapshot;
+mod source;
+mod target;
+mod tree;
+mod work_tree;
+
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 
-use crate::change::{Base, Hunk, LineRange, RepoPath, Scope, Snapshot, Text, Tree};
+pub use diff::hunks;
+pub use history::Commit;
+pub use remote::Remote;
+pub use snapshot::SnapshotOptions;
+pub use target::Target;
+
+use crate::change::{RepoPath, Tree};
 use crate::config::Env;
+use command::{Git, Launcher};
+use objects::{Blob, Objects};
 
+/// Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct Repo {}
+pub struct Repo(Arc<Shared>);
 
-/// The branch that a change is compared with.
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub base: Base,
-    /// The target's newest commit, from which settings and rules are read.
-    pub tip: Option<String>,
-    pub notices: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct SnapshotOptions {
-    pub scope: Scope,
-    /// Files and folders to keep to; empty for all.
-    pub paths: Vec<RepoPath>,
-    /// Unsaved buffers, which count under [`Scope::WorkTree`].
-    pub buffers: BTreeMap<RepoPath, Text>,
-    pub max_file_bytes: u64,
-    /// Past this many readable files, the rest are skipped unread, at a limit.
-    pub max_files: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Remote {
-    pub name: String,
-    /// After `insteadOf`.
-    pub url: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Commit {
-    pub id: String,
-    pub subject: String,
-    pub body: String,
+#[derive(Debug)]
+struct Shared {
+    launcher: Launcher,
+    git_folder: PathBuf,
+    common_folder: PathBuf,
+    /// Weak, so that its processes end with the last tree and an idle server has no children.
+    objects: Mutex<Weak<Objects>>,
+    /// The remote and the source of each ref that was fetched, for deepening it.
+    fetched: Mutex<BTreeMap<String, (String, String)>>,
 }
 
 impl Repo {
+    /// The repository that holds `folder`. The variables that git sets for a hook cannot lead to
+    /// another one: `GIT_DIR` counts only where no repository is found without it.
     pub fn discover(folder: &Path, env: &Env) -> Result<Self> {
-        todo!()
+        let folder = dunce::canonicalize(folder)
+            .with_context(|| format!("Cannot open the folder {}", folder.display()))?;
+        let mut launcher = Launcher::new(&folder, env);
+        let locate = |launcher: &Launcher| {
+            let arguments = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
+            launcher.git(&arguments).finish()
+        };
+        let mut found = locate(&launcher)?;
+        if !found.succeeded() && env.get("GIT_DIR").is_some() {
+            for name in ["GIT_DIR", "GIT_WORK_TREE"] {
+                if let Some(value) = env.get(name) {
+                    launcher.variables.push((name, std::path::absolute(value)?.into()));
+                }
+            }
+            found = locate(&launcher)?;
+        }
+        if found.stderr.contains("not a git repository") {
+            bail!("{} is not in a git repository. Run prelook inside one.", folder.display());
+        }
+        if found.stderr.contains("must be run in a work tree") {
+            bail!("{} has no work tree. Run prelook in a checkout.", folder.display());
+        }
+        let text = String::from_utf8_lossy(&found.stdout()?).into_owned();
+        let folders: Vec<PathBuf> =
+            text.lines().filter_map(|line| dunce::canonicalize(folder.join(line)).ok()).collect();
+        let Ok([root, git_folder, common_folder]) = <[PathBuf; 3]>::try_from(folders) else {
+            bail!("Cannot read the repository at {}. Is its path UTF-8?", folder.display());
+        };
+        // During `git commit --all`, what is about to be committed is in a temporary index.
+        let index = env.get("GIT_INDEX_FILE").and_then(|x| dunce::canonicalize(root.join(x)).ok());
+        if let Some(index) = index.filter(|index| index.parent() == Some(&git_folder)) {
+            launcher.variables.push(("GIT_INDEX_FILE", OsString::from(index)));
+        }
+        launcher.folder = root;
+        let (objects, fetched) = Default::default();
+        Ok(Self(Arc::new(Shared { launcher, git_folder, common_folder, objects, fetched })))
     }
 
     /// Canonical.
     pub fn root(&self) -> &Path {
-        todo!()
+        &self.0.launcher.folder
     }
 
     /// This worktree's own git folder, which holds `HEAD`.
     pub fn git_folder(&self) -> &Path {
-        todo!()
+        &self.0.git_folder
     }
 
     pub fn common_folder(&self) -> &Path {
-        todo!()
+        &self.0.common_folder
     }
 
     /// `None` when detached. During a rebase, the branch being rebased.
     pub fn branch(&self) -> Result<Option<String>> {
-        todo!()
+        let read = |name| std::fs::read_to_string(self.git_folder().join(name)).ok();
+        let head = match read("HEAD").as_deref().map(str::trim) {
+            Some(id) if id.bytes().all(|byte| byte.is_ascii_hexdigit()) => None,
+            // With reftable, the file is a placeholder that names `.invalid`.
+            Some(line) if line.starts_with("ref: ") && !line.ends_with("/.invalid") => {
+                line.strip_prefix("ref: ").map(str::to_owned)
+            }
+            _ => self.git(&["symbolic-ref", "-q", "HEAD"]).answer()?,
+        };
+        let name = head
+            .or_else(|| read("rebase-merge/head-name"))
+            .or_else(|| read("rebase-apply/head-name"));
+        Ok(name.and_then(|name| name.trim().strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
-    pub fn remotes(&self) -> Result<Vec<Remote>> {
-        todo!()
+    /// The value of one of git's settings.
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        self.git(&["config", "--get", "--", key]).answer()
     }
 
-    /// The target of the change that ends at `scope`: `named` if given, else the nearest default
-    /// branch.
-    pub fn target(&self, named: Option<&str>, scope: &Scope) -> Result<Target> {
-        todo!()
+    /// The commit that `revision` names, if there is one.
+    pub fn resolve(&self, revision: &str) -> Result<Option<String>> {
+        if revision.starts_with(['-', '^']) {
+            return Ok(None);
+        }
+        let commit = format!("{revision}^{{commit}}");
+        let finished = self.git(&["rev-parse", "-q", "--verify", &commit]).finish()?;
+        // Some misses, such as an upstream that is not set, are fatal to git.
+        Ok(finished.answer().unwrap_or(None))
     }
 
-    /// The change, and the whole repository as it stands at the change's end.
-    pub fn snapshot(
-        &self,
-        base: &Base,
-        options: &SnapshotOptions,
-    ) -> Result<(Snapshot, Arc<dyn Tree>)> {
-        todo!()
+    /// The folder from which git runs hooks. It may not exist yet.
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        Ok(self.root().join(self.git(&["rev-parse", "--git-path", "hooks"]).text()?))
     }
 
     /// The files of a commit.
     pub fn tree_at(&self, commit: &str, max_file_bytes: u64) -> Arc<dyn Tree> {
-        todo!()
+        Arc::new(tree::Files::of_commit(self, commit, max_file_bytes))
     }
 
-    /// One file of a commit, as bytes.
+    /// One file of a commit, as bytes. A link or a submodule is no file.
     pub fn blob(&self, commit: &str, path: &RepoPath) -> Result<Option<Vec<u8>>> {
-        todo!()
+        const LIMIT: u64 = 64 << 20;
+        let objects = self.objects();
+        let Some(id) = objects.file(commit, path)? else { return Ok(None) };
+        match objects.read(&id, LIMIT)? {
+            Blob::Bytes(bytes) => Ok(Some(bytes)),
+            Blob::TooLarge => bail!("{path} is larger than {} MB.", LIMIT >> 20),
+            Blob::Missing => bail!("The repository lacks the content of {path}. Run `git fetch`."),
+        }
     }
 
-    /// The commits after `base` up to `head`, newest first, without merges.
-    pub fn commits(&self, base: &str, head: &str, limit: usize) -> Result<Vec<Commit>> {
-        todo!()
+    fn git(&self, arguments: &[&str]) -> Git {
+        self.0.launcher.git(arguments)
     }
 
-    /// The commits that last touched these lines of `path` as of `commit`. Gives up, with what it
-    /// has, after a moment.
-    pub fn blame(
-        &self,
-        commit: &str,
-        path: &RepoPath,
-        ranges: &[LineRange],
-    ) -> Result<Vec<(LineRange, Commit)>> {
-        todo!()
+    fn objects(&self) -> Arc<Objects> {
+        let mut shared = lock(&self.0.objects);
+        shared.upgrade().unwrap_or_else(|| {
+            let objects = Arc::new(Objects::new(self.0.launcher.clone()));
+            *shared = Arc::downgrade(&objects);
+            objects
+        })
     }
 
-    /// The newest commits up to `commit` that touched any of `paths` (any at all, if empty), each
-    /// with every file that it touched. Without merges; bounded in time.
-    pub fn log(
-        &self,
-        commit: &str,
-        paths: &[RepoPath],
-        limit: usize,
-    ) -> Result<Vec<(Commit, Vec<RepoPath>)>> {
-        todo!()
+    /// The commits at which a shallow clone's history is cut off.
+    fn shallow_commits(&self) -> Vec<String> {
+        let text = std::fs::read_to_string(self.common_folder().join("shallow"));
+        text.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    /// Fetches `source` from a remote's name or URL into `refs/prelook/NAME`, and gives its commit.
-    pub fn fetch(&self, remote: &str, source: &str, name: &str) -> Result<String> {
-        todo!()
+    /// Whether git fetches this clone's objects only as they are needed.
+    fn is_partial(&self) -> bool {
+        let packs = std::fs::read_dir(self.common_folder().join("objects/pack"));
+        let mut packs = packs.into_iter().flatten().flatten();
+        packs.any(|file| file.path().extension().is_some_and(|ending| ending == "promisor"))
     }
 }
 
-/// The hunks that git, and so a forge, finds between two texts.
-pub fn hunks(old: &Text, new: &Text) -> Vec<Hunk> {
-    todo!()
+/// What these locks guard are caches, which stay sound after a panic.
+fn lock<Value>(mutex: &Mutex<Value>) -> MutexGuard<'_, Value> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs both at once. They wait on child processes, so they do not belong on a pool of threads.
+fn side_by_side<First: Send, Second>(
+    first: impl FnOnce() -> First + Send,
+    second: impl FnOnce() -> Second,
+) -> (First, Second) {
+    std::thread::scope(|scope| {
+        let first = scope.spawn(first);
+        let second = second();
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
 }

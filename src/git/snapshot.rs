@@ -1,0 +1,277 @@
+//! A change's files: which are read, their two texts, and their hunks.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::attributes::Attributes;
+use super::listing::{Difference, Differences};
+use super::skip::{self, deliberate, limit};
+use super::source::{Reader, Source, Unread};
+use super::tree::Files;
+use super::{Repo, hunks, renames};
+use crate::change::{Base, FileChange, FileStatus, RepoPath, Scope, Skip, Snapshot, Text, Tree};
+
+const CONFLICT: &str = "it has an unresolved conflict";
+
+#[derive(Clone, Debug, Default)]
+pub struct SnapshotOptions {
+    pub scope: Scope,
+    /// Files and folders to keep to; empty for all.
+    pub paths: Vec<RepoPath>,
+    /// Unsaved buffers, which count under [`Scope::WorkTree`].
+    pub buffers: BTreeMap<RepoPath, Text>,
+    pub max_file_bytes: u64,
+    /// Past this many readable files, the rest are skipped unread, at a limit.
+    pub max_files: usize,
+}
+
+impl Repo {
+    /// The change, and the whole repository as it stands at the change's end.
+    pub fn snapshot(
+        &self,
+        base: &Base,
+        options: &SnapshotOptions,
+    ) -> Result<(Snapshot, Arc<dyn Tree>)> {
+        let start = Files::of_commit(self, &base.commit, options.max_file_bytes);
+        let (head, mut differences, end) = self.compare(&base.commit, options, start.reader())?;
+        differences.retain(|_, file| !is_unchanged(file));
+        let judge = Judge {
+            repo: self,
+            reader: end.reader(),
+            at_start: start.attributes_for(differences.keys()),
+            at_end: end.attributes_for(differences.keys()),
+        };
+        if let Some(head) = &head {
+            self.prefetch(&base.commit, head, &differences, options.max_files);
+        }
+        renames::pair(&mut differences, judge.reader, |path, file| {
+            judge.encrypting_filter(path).is_none()
+                && skip::by_name(path, file, &judge.at_start).is_none()
+        });
+        differences.retain(|path, file| {
+            let is_named = |path: &RepoPath| options.paths.iter().any(|own| path.is_within(own));
+            options.paths.is_empty() || is_named(path) || file.from.as_ref().is_some_and(is_named)
+        });
+        let files = judge.files(differences, options.max_files);
+        let snapshot = Snapshot {
+            base: base.clone(),
+            scope: options.scope.clone(),
+            head,
+            branch: self.branch()?,
+            notices: self.notices(&options.scope, &files),
+            files,
+        };
+        Ok((snapshot, Arc::new(end)))
+    }
+
+    /// The newest commit, the paths that may differ from `base`, and the files at the end.
+    fn compare(
+        &self,
+        base: &str,
+        options: &SnapshotOptions,
+        reader: Reader<'_>,
+    ) -> Result<(Option<String>, Differences, Files)> {
+        let size = options.max_file_bytes;
+        if options.scope == Scope::WorkTree {
+            let seen = self.work_tree(base, &options.buffers, reader)?;
+            return Ok((seen.head, seen.differences, Files::of_work_tree(self, seen.files, size)));
+        }
+        let head = self.head(&options.scope)?;
+        let (differences, files) = match (&options.scope, &head) {
+            (Scope::Staged, _) => (self.differences(base, None)?, Files::of_index(self, size)),
+            (_, None) => (Differences::new(), Files::of_commit(self, "", size)),
+            (_, Some(head)) => {
+                (self.differences(base, Some(head))?, Files::of_commit(self, head, size))
+            }
+        };
+        Ok((head, differences, files))
+    }
+
+    /// Has a partial clone fetch the changed files in one go, as it does for a diff. What this
+    /// misses is fetched file by file, or reported then.
+    fn prefetch(&self, base: &str, head: &str, differences: &Differences, max_files: usize) {
+        if base.is_empty() || !self.is_partial() {
+            return;
+        }
+        let is_wanted = |(path, file): &(&RepoPath, &Difference)| {
+            !file.is_untracked && !skip::has_binary_name(path)
+        };
+        let wanted = differences.iter().filter(is_wanted).take(max_files.min(300));
+        let paths: Vec<&str> = wanted.map(|(path, _)| path.as_str()).collect();
+        if !paths.is_empty() {
+            let diff = self.git(&["diff-tree", "-r", "--shortstat", base, head]).paths(paths);
+            diff.within(Duration::from_secs(120)).finish().ok();
+        }
+    }
+
+    fn notices(&self, scope: &Scope, files: &[FileChange]) -> Vec<String> {
+        let mut notices = Vec::new();
+        let operations = [
+            ("rebase-merge", "A rebase is under way; commits still to be replayed are left out."),
+            ("rebase-apply", "A rebase is under way; commits still to be replayed are left out."),
+            ("MERGE_HEAD", "A merge is under way."),
+        ];
+        let under_way = operations.iter().find(|(name, _)| self.git_folder().join(name).exists());
+        if !matches!(scope, Scope::Commit(_)) {
+            notices.extend(under_way.map(|(_, notice)| (*notice).to_owned()));
+        }
+        let is_conflict = |skip: &Skip| skip.reason == CONFLICT;
+        let mut conflicts = files.iter().filter(|file| file.skip.as_ref().is_some_and(is_conflict));
+        if let Some(FileChange { path, .. }) = conflicts.next() {
+            let place = match conflicts.count() {
+                0 => path.to_string(),
+                more => format!("{path} and {more} more"),
+            };
+            notices
+                .push(format!("There are conflicts in {place}. Resolve them, and review again."));
+        }
+        notices
+    }
+}
+
+fn is_unchanged(file: &Difference) -> bool {
+    !file.is_unmerged
+        && match (&file.old, &file.new) {
+            (None, None) => true,
+            (Some(old), Some(new)) => old.mode == new.mode && Some(&old.id) == new.id.as_ref(),
+            _ => false,
+        }
+}
+
+/// Decides what becomes of each changed file.
+struct Judge<'a> {
+    repo: &'a Repo,
+    reader: Reader<'a>,
+    at_start: Attributes,
+    at_end: Attributes,
+}
+
+impl Judge<'_> {
+    fn files(&self, differences: Differences, max_files: usize) -> Vec<FileChange> {
+        // So many untracked files are the output of some tool, and must not crowd out the rest.
+        let is_flood = differences.values().filter(|file| file.is_untracked).count() > max_files;
+        let mut queue: Vec<(RepoPath, Difference)> = differences.into_iter().collect();
+        queue.sort_by_cached_key(|(path, file)| {
+            let is_noise = is_flood && file.is_untracked;
+            (is_noise, skip::distance_from_code(path), file.new.is_none(), file.is_untracked)
+        });
+        let past_limit = limit(format!("past the limit of {max_files} files"));
+        let (mut files, mut read, mut drivers) = (Vec::new(), 0, HashMap::new());
+        let nothing = Text::default();
+        for (path, file) in queue {
+            let skip = self.encrypted(&path, &file, &mut drivers);
+            let texts = match skip.or_else(|| self.unread(&path, &file)) {
+                Some(skip) => Err(skip),
+                None if read >= max_files => Err(past_limit.clone()),
+                None => self.texts(&path, &file),
+            };
+            let (old, new, skip) = match texts {
+                Ok(None) => continue,
+                Ok(Some((old, new))) => (old, new, None),
+                Err(skip) => (nothing.clone(), nothing.clone(), Some(skip)),
+            };
+            read += usize::from(skip.is_none());
+            let (status, hunks) = (status(file), hunks(&old, &new));
+            files.push(FileChange { path, status, old, new, hunks, skip });
+        }
+        files.sort_by(|first, second| first.path.cmp(&second.path));
+        files
+    }
+
+    fn encrypting_filter(&self, path: &RepoPath) -> Option<&str> {
+        self.at_start.encrypting_filter(path).or_else(|| self.at_end.encrypting_filter(path))
+    }
+
+    /// `drivers` remembers which filters this clone has set up.
+    fn encrypted(
+        &self,
+        path: &RepoPath,
+        file: &Difference,
+        drivers: &mut HashMap<String, bool>,
+    ) -> Option<Skip> {
+        let filter = self.encrypting_filter(path)?;
+        let is_installed = || {
+            self.repo.config(&format!("filter.{filter}.clean")).is_ok_and(|value| value.is_some())
+        };
+        let is_known =
+            self.at_start.encrypting_filter(file.from.as_ref().unwrap_or(path)).is_some()
+                || self.at_start.encrypting_filter(path).is_some()
+                || *drivers.entry(filter.to_owned()).or_insert_with(is_installed);
+        // On the branch's word alone the file still stays private, but the review has a gap.
+        Some(match is_known {
+            true => deliberate(format!("encrypted by the {filter} filter")),
+            false => limit(format!("this branch marks it as encrypted by the {filter} filter")),
+        })
+    }
+
+    /// The skip that takes no reading.
+    fn unread(&self, path: &RepoPath, file: &Difference) -> Option<Skip> {
+        let is_on_disk = file.new.as_ref().is_some_and(|new| new.id.is_none());
+        if file.is_unmerged && !is_on_disk {
+            return Some(limit(CONFLICT));
+        }
+        skip::by_name(path, file, &self.at_start).or_else(|| {
+            let (old, new) = file.old.as_ref().zip(file.new.as_ref())?;
+            (Some(&old.id) == new.id.as_ref()).then(|| same_content(file))
+        })
+    }
+
+    /// The old and the new text; `None` when the file turns out not to have changed.
+    fn texts(&self, path: &RepoPath, file: &Difference) -> Result<Option<(Text, Text)>, Skip> {
+        let explain = |unread| match unread {
+            Unread::TooLarge => {
+                limit(format!("larger than the limit of {} bytes", self.reader.limit))
+            }
+            Unread::Link => deliberate("a symbolic link"),
+            Unread::Failed(cause) => limit(format!("it cannot be read: {cause}")),
+        };
+        let new = file.new.as_ref().map(|new| self.reader.bytes(path, &new.source));
+        let new_bytes = new.transpose().map_err(explain)?;
+        let old = file.old.as_ref().filter(|old| old.mode.is_file());
+        let old_bytes = old.map(|old| self.reader.object(&old.id)).transpose().map_err(explain)?;
+        let decode = |bytes: &Option<Vec<u8>>| Text::decode(bytes.as_deref().unwrap_or_default());
+        let (old, new) = (decode(&old_bytes), decode(&new_bytes));
+        if let Some((before, after)) = file.old.as_ref().zip(file.new.as_ref()) {
+            // A buffer has lost its line ends and its encoding.
+            let is_buffer = matches!(after.source, Source::Buffer(_));
+            if old_bytes == new_bytes || is_buffer && old == new {
+                let is_untouched = file.from.is_none() && before.mode == after.mode;
+                return if is_untouched { Ok(None) } else { Err(same_content(file)) };
+            }
+        }
+        let Some(new) = new.filter(|_| file.new.is_some() || old.is_some()) else {
+            return Err(deliberate("a binary file"));
+        };
+        let old = old.unwrap_or_default();
+        if old == new {
+            let is_empty = new.as_str().is_empty();
+            let reason =
+                if is_empty { "an empty file" } else { "only its line ends or encoding changed" };
+            return Err(deliberate(reason));
+        }
+        if file.is_unmerged && skip::has_conflict_markers(&new) {
+            return Err(limit(CONFLICT));
+        }
+        skip::by_content(path, [&old, &new], &self.at_start).map_or(Ok(Some((old, new))), Err)
+    }
+}
+
+fn same_content(file: &Difference) -> Skip {
+    deliberate(match &file.from {
+        Some(from) => format!("only renamed, from {from}"),
+        None => "only its mode changed".into(),
+    })
+}
+
+fn status(file: Difference) -> FileStatus {
+    match file.from {
+        Some(from) => FileStatus::Renamed { from },
+        None if file.old.is_none() && file.is_untracked => FileStatus::Untracked,
+        None if file.old.is_none() => FileStatus::Added,
+        None if file.new.is_none() && !file.is_unmerged => FileStatus::Deleted,
+        None => FileStatus::Modified,
+    }
+}

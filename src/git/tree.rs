@@ -1,0 +1,221 @@
+//! Every readable file of the work tree, the index or a commit, and a search through them.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use rayon::prelude::*;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::attributes::{self, Attributes};
+use super::objects::{Blob, Objects};
+use super::source::{Reader, Source};
+use super::{Repo, skip};
+use crate::change::{Hit, RepoPath, Text, Tree};
+use crate::secrets;
+
+/// How much of a line a hit keeps.
+const HIT_BYTES: usize = 400;
+/// How many files a thread searches at a time.
+const BATCH: usize = 256;
+
+pub(super) struct Files {
+    repo: Repo,
+    objects: Arc<Objects>,
+    limit: u64,
+    origin: Origin,
+    /// Made at first need, since reading a few files of a commit takes no list of them all.
+    readable: OnceLock<Result<Readable, String>>,
+}
+
+enum Origin {
+    Commit(String),
+    Index,
+    /// In order of path.
+    WorkTree(Vec<(RepoPath, Source)>),
+}
+
+struct Readable {
+    paths: Vec<RepoPath>,
+    sources: Vec<Source>,
+}
+
+impl Files {
+    pub fn of_commit(repo: &Repo, commit: &str, limit: u64) -> Self {
+        Self::new(repo, Origin::Commit(commit.to_owned()), limit)
+    }
+
+    pub fn of_index(repo: &Repo, limit: u64) -> Self {
+        Self::new(repo, Origin::Index, limit)
+    }
+
+    pub fn of_work_tree(repo: &Repo, files: Vec<(RepoPath, Source)>, limit: u64) -> Self {
+        Self::new(repo, Origin::WorkTree(files), limit)
+    }
+
+    fn new(repo: &Repo, origin: Origin, limit: u64) -> Self {
+        let (objects, readable) = (repo.objects(), OnceLock::new());
+        Self { repo: repo.clone(), objects, limit, origin, readable }
+    }
+
+    pub fn reader(&self) -> Reader<'_> {
+        Reader { root: self.repo.root(), objects: &self.objects, limit: self.limit }
+    }
+
+    /// The attributes that these files give to `paths`.
+    pub fn attributes_for<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Attributes {
+        self.attributes(Attributes::files_for(paths), |file| self.source(file))
+    }
+
+    fn attributes(
+        &self,
+        files: Vec<RepoPath>,
+        source: impl Fn(&RepoPath) -> Option<Source>,
+    ) -> Attributes {
+        // A low limit on the size of files must not lift the rules on what is encrypted.
+        let reader = Reader { limit: 16 << 20, ..self.reader() };
+        Attributes::load(&self.repo, files, |file| reader.bytes(file, &source(file)?).ok())
+    }
+
+    fn source(&self, path: &RepoPath) -> Option<Source> {
+        match &self.origin {
+            Origin::Commit(commit) => self.objects.file(commit, path).ok()?.map(Source::Object),
+            Origin::WorkTree(files) => find(files, path),
+            Origin::Index => self.readable_source(path),
+        }
+    }
+
+    fn readable_source(&self, path: &RepoPath) -> Option<Source> {
+        let readable = self.readable().ok()?;
+        readable.sources.get(readable.paths.binary_search(path).ok()?).cloned()
+    }
+
+    fn readable(&self) -> Result<&Readable> {
+        let made = self.readable.get_or_init(|| self.list().map_err(|error| format!("{error:#}")));
+        made.as_ref().map_err(|message| anyhow!("{message}"))
+    }
+
+    fn list(&self) -> Result<Readable> {
+        let mut files = match &self.origin {
+            Origin::Commit(commit) => self.repo.files_of(commit)?,
+            Origin::WorkTree(files) => files.clone(),
+            Origin::Index => {
+                let listed = self.repo.index(false)?.into_iter().filter(|file| file.mode.is_file());
+                listed.filter_map(|file| Some((file.path, Source::Object(file.id?)))).collect()
+            }
+        };
+        files.sort_by(|first, second| first.0.cmp(&second.0));
+        let named = files.iter().map(|(path, _)| path);
+        let named = named.filter(|path| path.file_name() == attributes::FILE).cloned().collect();
+        let attributes = self.attributes(named, |file| find(&files, file));
+        files.retain(|(path, _)| may_read(path, &attributes));
+        let (paths, sources) = files.into_iter().unzip();
+        Ok(Readable { paths, sources })
+    }
+
+    fn search_batch(&self, files: &[(&RepoPath, &Source)], words: &Regex) -> Result<Vec<Hit>> {
+        let (reader, mut hits) = (self.reader(), Vec::new());
+        let (mut ids, mut stored) = (Vec::new(), Vec::new());
+        for &(path, source) in files {
+            match source {
+                Source::Object(id) => {
+                    ids.push(id.as_str());
+                    stored.push(path);
+                }
+                Source::Buffer(_) => {
+                    hits.extend(search(
+                        path,
+                        &reader.bytes(path, source).unwrap_or_default(),
+                        words,
+                    ));
+                }
+                // git lists nothing behind a linked folder, so only one that has turned into a
+                // link since is to be feared, and only a file with hits need be checked.
+                Source::Disk => {
+                    let found = search(path, &reader.file(path).unwrap_or_default(), words);
+                    if !found.is_empty() && !reader.is_behind_link(path) {
+                        hits.extend(found);
+                    }
+                }
+            }
+        }
+        self.objects.read_each(&ids, self.limit, |index, blob| {
+            if let Blob::Bytes(bytes) = blob {
+                hits.extend(search(stored[index], &bytes, words));
+            }
+        })?;
+        Ok(hits)
+    }
+}
+
+impl Tree for Files {
+    fn paths(&self) -> Result<&[RepoPath]> {
+        Ok(&self.readable()?.paths)
+    }
+
+    fn read(&self, path: &RepoPath) -> Option<Text> {
+        let source = match self.readable.get() {
+            Some(_) => self.readable_source(path)?,
+            None => self.source(path).filter(|_| may_read(path, &self.attributes_for([path])))?,
+        };
+        self.reader().text(path, &source)
+    }
+
+    fn search(&self, words: &[String], extensions: &[&str]) -> Result<Vec<Hit>> {
+        let words: Vec<String> =
+            words.iter().filter(|word| !word.is_empty()).map(|word| regex::escape(word)).collect();
+        if words.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pattern = format!(r"(?-u:\b{{start-half}})(?:{})(?-u:\b{{end-half}})", words.join("|"));
+        let words = RegexBuilder::new(&pattern).size_limit(64 << 20).build()?;
+        let readable = self.readable()?;
+        let absent = self.repo.absent_objects(match &self.origin {
+            Origin::Commit(commit) => commit,
+            _ => "HEAD",
+        });
+        let is_wanted = |(path, source): &(&RepoPath, &Source)| {
+            let has_extension = |own: &str| extensions.contains(&own);
+            (extensions.is_empty() || path.extension().is_some_and(has_extension))
+                && !matches!(source, Source::Object(id) if absent.contains(id))
+        };
+        let files: Vec<_> =
+            readable.paths.iter().zip(&readable.sources).filter(is_wanted).collect();
+        let batches = files.par_chunks(BATCH).map(|batch| self.search_batch(batch, &words.clone()));
+        let mut hits: Vec<Hit> =
+            batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        hits.sort_by(|first, second| (&first.path, first.line).cmp(&(&second.path, second.line)));
+        Ok(hits)
+    }
+}
+
+fn find(files: &[(RepoPath, Source)], path: &RepoPath) -> Option<Source> {
+    let index = files.binary_search_by(|(own, _)| own.cmp(path)).ok()?;
+    Some(files[index].1.clone())
+}
+
+fn may_read(path: &RepoPath, attributes: &Attributes) -> bool {
+    !skip::has_binary_name(path)
+        && !secrets::is_secret_file(path)
+        && attributes.encrypting_filter(path).is_none()
+}
+
+fn search(path: &RepoPath, bytes: &[u8], words: &Regex) -> Vec<Hit> {
+    // Most files hold none of the words, and are never decoded.
+    let is_wide = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let text = (is_wide || words.is_match(bytes)).then(|| Text::decode(bytes)).flatten();
+    let Some(text) = text else { return Vec::new() };
+    let (text, mut hits) = (text.as_str(), Vec::new());
+    let (mut offset, mut line) = (0, 1);
+    while offset < text.len()
+        && let Some(found) = words.find_at(text.as_bytes(), offset)
+    {
+        let passed = &text.as_bytes()[offset..found.start()];
+        line += memchr::memchr_iter(b'\n', passed).count() as u32;
+        let start = memchr::memrchr(b'\n', passed).map_or(offset, |end| offset + end + 1);
+        let own = text[start..].split('\n').next().unwrap_or_default();
+        let kept = own[..own.floor_char_boundary(HIT_BYTES)].to_owned();
+        hits.push(Hit { path: path.clone(), line, text: kept });
+        (offset, line) = (start + own.len() + 1, line + 1);
+    }
+    hits
+}

@@ -3,15 +3,24 @@
 //! No other module reads an environment variable.
 
 mod checks;
+mod conform;
 mod env;
 mod evidence;
 pub mod keys;
+mod layer;
+mod merge;
 mod models;
+mod profile;
 mod publish;
 mod review;
+pub mod schema;
 mod settings;
+pub mod trust;
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
 
 pub use checks::*;
 pub use env::Env;
@@ -21,8 +30,10 @@ pub use publish::*;
 pub use review::*;
 pub use settings::*;
 
+use layer::Layer;
+
 /// The settings in force for one repository.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Config {
     pub settings: Settings,
     pub env: Env,
@@ -30,6 +41,8 @@ pub struct Config {
     pub is_trusted: bool,
     /// What was ignored and why, a sentence each.
     pub notices: Vec<String>,
+    /// Where each setting that is not at its default was set, by its dotted name.
+    pub origins: BTreeMap<String, String>,
 }
 
 /// What one caller lays over the files, in the shape of [`Settings`].
@@ -57,11 +70,33 @@ impl Config {
     pub const FILE: &str = ".prelook.toml";
 
     /// Merges every layer. Blocks.
-    pub fn load(
+    pub fn load(env: &Env, repo: Option<&RepoSettings<'_>>, overrides: &Overrides) -> Result<Self> {
+        merge::load(env, repo, overrides)
+    }
+
+    /// The user's own settings file, which need not exist.
+    pub fn user_file(env: &Env) -> Option<PathBuf> {
+        Some(env.config_folder()?.join("config.toml"))
+    }
+
+    /// Changes the user's own file, keeping its comments, and gives its path. Writes nothing if the
+    /// result would not load.
+    pub fn edit_user_file(
         env: &Env,
-        repo: Option<&RepoSettings<'_>>,
-        overrides: &Overrides,
-    ) -> anyhow::Result<Self> {
-        todo!()
+        edit: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let file = Self::user_file(env).context(NO_HOME)?;
+        let name = file.display().to_string();
+        let bytes = layer::read(&file)?.unwrap_or_default();
+        Layer::from_toml(&name, &bytes)?;
+        let mut document = layer::decode(&name, &bytes)?.parse()?;
+        edit(&mut document)?;
+        let text = document.to_string();
+        Layer::from_toml(&name, text.as_bytes())?;
+        crate::process::write_whole(&file, text.as_bytes())
+            .with_context(|| format!("{name} could not be written"))?;
+        Ok(file)
     }
 }
+
+const NO_HOME: &str = "There is no folder for your settings. Set HOME or XDG_CONFIG_HOME.";

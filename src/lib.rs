@@ -12,6 +12,7 @@ mod evidence;
 mod finding;
 mod forge;
 mod git;
+mod http;
 mod lsp;
 mod measure;
 mod model;

@@ -2,11 +2,28 @@
 //!
 //! It knows nothing of reviews: a prompt and a schema go in, and JSON comes out.
 
+mod catalog;
+mod chain;
+mod choose;
+mod command;
+mod conversation;
+mod endpoint;
+mod extract;
+mod failure;
+pub mod local;
+mod server;
+mod stream;
+mod wire;
+
 use std::sync::Arc;
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+pub use self::catalog::{PROVIDERS, Provider};
+use self::choose::{Tier, Tiers};
+use self::conversation::{Answer, Job};
+use self::wire::Quirk;
 use crate::config::Config;
 use crate::finding::Call;
 
@@ -75,40 +92,64 @@ pub enum ErrorKind {
     Failed,
 }
 
+impl std::fmt::Display for ModelError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for ModelError {}
+
 /// The configured models. Cloning is cheap, and clones share what was learnt about each server.
 #[derive(Clone)]
-pub struct Models {}
+pub struct Models {
+    tiers: Arc<Tiers>,
+}
 
 impl Models {
     /// The models in the settings, else a provider whose key is in the environment, else a local
     /// Ollama; `None` with neither. Sends no prompt, and no request at all for a named model.
     pub async fn resolve(config: &Config) -> anyhow::Result<Option<Self>> {
-        todo!()
+        Ok(Tiers::choose(config).await?.map(|tiers| Self { tiers: Arc::new(tiers) }))
     }
 
     /// The first model of the route, as `provider/name`.
     pub fn name(&self, route: Route) -> String {
-        todo!()
+        self.tiers.of(route).first.name.clone()
     }
 
     /// All about the route that shapes its answers, for cache keys.
     pub fn identity(&self, route: Route) -> String {
-        todo!()
+        let Tier { first, effort, allows_tools, .. } = self.tiers.of(route);
+        let effort = effort.as_deref().unwrap_or_default();
+        format!("{}\n{effort}\n{allows_tools}\n{}", first.name, first.command().unwrap_or_default())
     }
 
+    /// Whether the heavy tier, which does most of the work, runs on the user's own hardware.
     pub fn is_local(&self) -> bool {
-        todo!()
+        self.tiers.of(Route::Heavy { attempt: 0 }).first.is_local
     }
 
     /// How many tokens of prompt the route's first model takes, with room left for the reply.
     /// May ask a local server, once.
     pub async fn prompt_tokens(&self, route: Route) -> u32 {
-        todo!()
+        self.tiers.of(route).first.sizes().await.prompt()
     }
 
     /// Whether the settings let this route use tools.
     pub fn allows_tools(&self, route: Route) -> bool {
-        todo!()
+        self.tiers.of(route).allows_tools
+    }
+
+    /// Whether the route's first model has turned out to be unable to call tools.
+    pub fn lacks_tools(&self, route: Route) -> bool {
+        self.tiers.of(route).first.quirks().contains(&Quirk::NoTools)
+    }
+
+    /// Each distinct model by itself, with no fallback, and the parts that it plays.
+    pub fn each(&self) -> Vec<(Self, Vec<&'static str>)> {
+        let each = self.tiers.each().into_iter();
+        each.map(|(tiers, parts)| (Self { tiers: Arc::new(tiers) }, parts)).collect()
     }
 
     /// Asks, with retries and fallbacks. `paid` hears of each exchange that was billed, also when
@@ -120,6 +161,24 @@ impl Models {
         paid: &(dyn Fn(Call) + Send + Sync),
         cancel: &CancellationToken,
     ) -> Result<Reply, ModelError> {
-        todo!()
+        self.run(Job { request, tools, paid, answer: Answer::Json }, cancel).await
+    }
+
+    /// Like [`Models::complete`] for a schema with one field of text, which a reply in plain prose
+    /// also fills.
+    pub async fn complete_text(
+        &self,
+        request: &Request,
+        tools: Option<&dyn Tools>,
+        paid: &(dyn Fn(Call) + Send + Sync),
+        cancel: &CancellationToken,
+    ) -> Result<Reply, ModelError> {
+        self.run(Job { request, tools, paid, answer: Answer::JsonOrProse }, cancel).await
+    }
+
+    async fn run(&self, job: Job<'_>, cancel: &CancellationToken) -> Result<Reply, ModelError> {
+        let work = chain::ask(self.tiers.of(job.request.route), &job);
+        let cancelled = ModelError { kind: ErrorKind::Cancelled, message: "Cancelled.".to_owned() };
+        cancel.run_until_cancelled(work).await.unwrap_or(Err(cancelled))
     }
 }

@@ -1,0 +1,220 @@
+//! One model: where it runs, how large it is, and what has been learnt about it.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+
+use super::failure::{Failure, Fault};
+use super::server::Server;
+use super::stream::Patience;
+use super::wire::{Quirk, Tokens};
+use super::{PROVIDERS, Provider, local};
+use crate::config::{Api, Config, ModelDetails};
+
+/// For a server that is neither local nor in the catalog.
+const HOSTED_CONTEXT: u32 = 128_000;
+/// Ollama reserves memory for the whole context, so it gets no more than small packets need.
+const OLLAMA_CONTEXT: u32 = 16_384;
+/// For a local server that does not tell its size.
+const LOCAL_CONTEXT: u32 = 8192;
+/// What nearly every model can write.
+const SMALL_OUTPUT: u32 = 4096;
+
+pub enum Backend {
+    Server(Box<Server>),
+    Command(String),
+}
+
+pub struct Endpoint {
+    /// As `provider/model`.
+    pub name: String,
+    pub model: String,
+    pub backend: Backend,
+    pub is_local: bool,
+    pub config: Arc<Config>,
+    details: ModelDetails,
+    usual_context: u32,
+    context: OnceCell<u32>,
+    learnt: Mutex<Learnt>,
+}
+
+#[derive(Default)]
+struct Learnt {
+    quirks: BTreeSet<Quirk>,
+    /// The end of the wait that the server last asked for.
+    resting_until: Option<Instant>,
+    /// Why no request can succeed.
+    hopeless: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    pub context: u32,
+    pub output: u32,
+}
+
+impl Sizes {
+    pub fn prompt(self) -> u32 {
+        self.context.saturating_sub(self.output)
+    }
+}
+
+impl Endpoint {
+    pub fn new(config: &Arc<Config>, provider: &str, model: &str) -> Result<Self> {
+        let models = &config.settings.models;
+        let name = format!("{provider}/{model}");
+        let (built_in, declared) = (Provider::named(provider), models.providers.get(provider));
+        if built_in.is_none() && declared.is_none() {
+            if provider == "command" {
+                bail!(
+                    "`{name}` has no program to run. Set `command` under \
+                     [models.providers.command] in your settings."
+                );
+            }
+            let known = PROVIDERS.iter().map(|provider| provider.name);
+            let known: Vec<_> = known.chain(models.providers.keys().map(String::as_str)).collect();
+            bail!(
+                "`{name}` names an unknown provider. Use one of {}, or declare \
+                 [models.providers.{provider}] in your settings.",
+                known.join(", ")
+            );
+        }
+        let settings = declared.cloned().unwrap_or_default();
+        let mut learnt = Learnt::default();
+        let (backend, is_ollama) = match &settings.command {
+            Some(line) => {
+                learnt.quirks.extend([Quirk::NoSchema, Quirk::NoTools]);
+                (Backend::Command(line.clone()), false)
+            }
+            None => {
+                let server = Server::new(config, provider)?;
+                let is_ollama = server.api == Api::Ollama && !server.is_at("ollama.com");
+                (Backend::Server(Box::new(server)), is_ollama && !local::is_in_cloud(model))
+            }
+        };
+        let own = models.details.get(&name).copied().unwrap_or_default();
+        Ok(Self {
+            name,
+            model: model.to_owned(),
+            backend,
+            is_local: settings.local.unwrap_or(is_ollama),
+            config: config.clone(),
+            details: ModelDetails {
+                context: own.context.or(settings.context),
+                output: own.output.or(settings.output),
+                price: own.price.or(settings.price),
+            },
+            usual_context: built_in.map_or(HOSTED_CONTEXT, |provider| provider.context),
+            context: OnceCell::new(),
+            learnt: Mutex::new(learnt),
+        })
+    }
+
+    pub fn command(&self) -> Option<&str> {
+        match &self.backend {
+            Backend::Command(line) => Some(line),
+            Backend::Server(_) => None,
+        }
+    }
+
+    pub fn require_key(&self) -> Result<()> {
+        match &self.backend {
+            Backend::Server(server) => match server.missing_key(&self.config) {
+                Some(problem) => bail!("{} {problem}", self.name),
+                None => Ok(()),
+            },
+            Backend::Command(_) => Ok(()),
+        }
+    }
+
+    pub async fn sizes(&self) -> Sizes {
+        let context = *self.context.get_or_init(|| self.find_context()).await;
+        let usual = match &self.backend {
+            _ if self.is_local || self.quirks().contains(&Quirk::SmallOutput) => SMALL_OUTPUT,
+            Backend::Server(server) if server.api != Api::Chat => 32_000,
+            _ => 16_000,
+        };
+        let output = self.details.output.map_or(usual.min(context / 4), |own| own.min(context / 2));
+        Sizes { context, output }
+    }
+
+    async fn find_context(&self) -> u32 {
+        if let Some(context) = self.details.context {
+            return context;
+        }
+        let told = match &self.backend {
+            Backend::Server(server) if server.api == Api::Ollama && self.is_local => {
+                let most = local::ollama_context(server, &self.config, &self.model).await;
+                most.map(|most| most.min(OLLAMA_CONTEXT))
+            }
+            Backend::Server(server)
+                if server.api == Api::Chat && (self.is_local || server.is_on_this_machine()) =>
+            {
+                local::listed_context(server, &self.config, &self.model).await
+            }
+            _ => None,
+        };
+        told.unwrap_or(if self.is_local { LOCAL_CONTEXT } else { self.usual_context })
+    }
+
+    pub fn patience(&self) -> Patience {
+        let settings = &self.config.settings.models;
+        let usual = if self.is_local || self.command().is_some() { 900.0 } else { 300.0 };
+        Patience {
+            first_token: seconds(settings.first_token_seconds.unwrap_or(usual)),
+            silence: seconds(settings.silence_seconds),
+        }
+    }
+
+    /// In dollars.
+    pub fn cost(&self, tokens: Tokens) -> Option<f64> {
+        let price = self.details.price?;
+        let plain = tokens.input.saturating_sub(tokens.cached).saturating_sub(tokens.cache_written);
+        let amounts = [
+            (plain, price.input),
+            (tokens.cached, price.cached.unwrap_or(price.input)),
+            (tokens.cache_written, price.cache_write.unwrap_or(price.input)),
+            (tokens.output, price.output),
+        ];
+        Some(amounts.iter().map(|&(count, price)| count as f64 * price).sum::<f64>() / 1e6)
+    }
+
+    pub fn quirks(&self) -> BTreeSet<Quirk> {
+        self.learnt().quirks.clone()
+    }
+
+    pub fn adapt(&self, quirk: Quirk) {
+        self.learnt().quirks.insert(quirk);
+    }
+
+    /// Lets every other request know of a wait, or of a fault that no retry mends.
+    pub fn remember(&self, failure: &Failure) {
+        let mut learnt = self.learnt();
+        if matches!(failure.fault, Fault::Setup | Fault::Quota) {
+            learnt.hopeless = Some(failure.clone());
+        }
+        if let Some(wait) = failure.wait {
+            learnt.resting_until = learnt.resting_until.max(Some(Instant::now() + wait));
+        }
+    }
+
+    /// How long the server still wants to be left alone, or why there is no use in asking it.
+    pub fn readiness(&self) -> Result<Duration, Failure> {
+        let learnt = self.learnt();
+        let rest = learnt.resting_until.map(|end| end.saturating_duration_since(Instant::now()));
+        learnt.hopeless.clone().map_or(Ok(rest.unwrap_or_default()), Err)
+    }
+
+    fn learnt(&self) -> MutexGuard<'_, Learnt> {
+        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A time from the settings or a server, kept within what a timer can hold.
+pub fn seconds(count: f64) -> Duration {
+    Duration::try_from_secs_f64(count.min(1e7)).unwrap_or_default()
+}

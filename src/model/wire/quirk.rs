@@ -1,0 +1,59 @@
+//! The ways in which a request can give in to a server that rejects it.
+
+use super::Exchange;
+use crate::model::failure::{Failure, Fault};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Quirk {
+    /// Anthropic's previous API version.
+    OlderVersion,
+    NoCacheMarks,
+    NoUsageOption,
+    NoStream,
+    NoTools,
+    /// The schema goes into the prompt in place of the structured-output field.
+    NoSchema,
+    NoEffort,
+    /// The system prompt goes into the user's message.
+    NoSystem,
+    /// `max_tokens` in place of `max_completion_tokens`, or the other way round.
+    OtherLimitName,
+    SmallOutput,
+}
+
+const LIMITS: &[&str] =
+    &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
+
+impl Quirk {
+    /// What to change so that the server accepts `exchange`, if it named something that can be.
+    pub fn mending(failure: &Failure, exchange: &Exchange<'_>) -> Option<Self> {
+        let mentions = |words: &[&str]| words.iter().any(|word| failure.complaint.contains(word));
+        // llama-server objects with status 500 and OpenRouter with 404.
+        let is_objection = failure.fault == Fault::Rejected
+            || mentions(&["not support", "unsupported", "no endpoints found", "--jinja"])
+            || (failure.fault == Fault::Final && mentions(LIMITS));
+        let is_unknown =
+            mentions(&["unsupported", "not supported", "unknown", "unrecognized", "not permitted"]);
+        let has_tools = !exchange.tools.is_empty();
+        let schema_words =
+            ["response_format", "schema", "grammar", "structured", "mime", "requested parameters"];
+        let candidates = [
+            (Self::OlderVersion, mentions(&["anthropic-version"])),
+            (Self::NoCacheMarks, mentions(&["cache_control", "prompt_cache"])),
+            (Self::NoUsageOption, mentions(&["stream_options", "include_usage"])),
+            (Self::NoSchema, exchange.schema.is_some() && mentions(&schema_words)),
+            (Self::NoTools, has_tools && mentions(&["tool", "function"])),
+            (Self::NoEffort, mentions(&["effort", "think", "reasoning", "output_config"])),
+            (Self::NoSchema, exchange.schema.is_some() && mentions(&["format", "output_config"])),
+            (Self::OtherLimitName, mentions(LIMITS) && is_unknown),
+            (Self::SmallOutput, mentions(LIMITS)),
+            (Self::NoStream, mentions(&["\"stream", "'stream", " stream"])),
+            (
+                Self::NoSystem,
+                mentions(&["system role", "'system'", "system message", "developer instruction"]),
+            ),
+        ];
+        let mut named = candidates.into_iter().filter(|&(_, is_named)| is_named && is_objection);
+        named.find_map(|(quirk, _)| (!exchange.has(quirk)).then_some(quirk))
+    }
+}

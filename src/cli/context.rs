@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Exit;
 use crate::config::Env;
+use crate::report::TextOptions;
 use crate::workspace::Workspace;
 use crate::{process, report, secrets};
 
@@ -109,6 +110,13 @@ impl Context {
         let label = if is_coloured { "\x1b[1;31merror\x1b[0m" } else { "error" };
         let message = report::plain(&secrets::mask(&format!("{error:#}")));
         writeln!(io::stderr(), "{label}: {message}").ok();
+    }
+
+    /// How to lay out text for stdout.
+    pub fn text_options(&self) -> TextOptions {
+        let columns = self.env.get("COLUMNS").and_then(|columns| columns.parse().ok());
+        let width = io::stdout().is_terminal().then(|| columns.unwrap_or(80).min(100));
+        TextOptions { has_colour: self.has_colour(), width, ..TextOptions::default() }
     }
 
     /// Whether stdout may hold colour.

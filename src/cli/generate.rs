@@ -11,6 +11,8 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+    /// Print the JSON schema of a settings file
+    Schema,
 }
 
 pub fn run(command: Command, context: &Context) -> Result<Exit> {
@@ -20,6 +22,7 @@ pub fn run(command: Command, context: &Context) -> Result<Exit> {
             clap_complete::generate(shell, &mut Cli::command(), "prelook", &mut output);
         }
         Command::Man => clap_mangen::Man::new(Cli::command()).render(&mut output)?,
+        Command::Schema => output = format!("{:#}\n", crate::config::schema::json()).into(),
     }
     context.write(&output);
     Ok(Exit::Done)

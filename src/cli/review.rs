@@ -2,11 +2,103 @@
 
 use anyhow::Result;
 
-use crate::cli::{Context, Exit};
+use super::output::{Format, Output};
+use super::progress::Progress;
+use super::range::{Range, check_paths};
+use super::{Context, Exit};
+use crate::config::Overrides;
+use crate::finding::{Review, Severity};
+use crate::report;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Ask the model again, ignoring stored results
+    #[arg(long)]
+    fresh: bool,
+    /// Exit with 1 on a defect of this severity or worse, and with 3 on an incomplete review
+    #[arg(long, value_name = "P0..P3", value_parser = severity)]
+    fail_on: Option<Severity>,
+    #[command(flatten)]
+    range: Range,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    pull_request: PullRequest,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The pull request")]
+struct PullRequest {
+    /// Post the review to the pull request, without asking
+    #[arg(long, conflicts_with = "no_publish")]
+    publish: bool,
+    /// Post nothing, whatever the settings say
+    #[arg(long)]
+    no_publish: bool,
+    /// With --pr, review a closed or merged pull request without asking
+    #[arg(long)]
+    include_closed: bool,
+    /// With --pr in a pipeline, review a draft, or a head that has been reviewed
+    #[arg(long)]
+    force: bool,
+    /// Answer yes to any question
+    #[arg(long, short)]
+    yes: bool,
+}
+
+fn severity(text: &str) -> Result<Severity, &'static str> {
+    Severity::parse(text).filter(|&it| it != Severity::Nit).ok_or("use P0, P1, P2 or P3")
+}
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    todo!()
+    let workspace = context.workspace_for(args.range.pr)?;
+    let mut request = args.range.request(&workspace, context)?;
+    request.fresh = args.fresh;
+    let (overrides, paths) = (request.overrides.clone(), request.paths.clone());
+    let cancel = context.cancel_on_interrupt()?;
+    let progress = Progress::new(context);
+    let review = context.block_on(workspace.review(request, progress.events(), cancel.clone()))?;
+    drop(progress);
+    if !review.has_failed() {
+        check_paths(&paths, workspace.root(), &review.coverage)?;
+    }
+    args.output.review(&review, context)?;
+    if args.output.format != Format::Text && !review.is_complete() {
+        context.note(report::summary(&review));
+    }
+
+    let exit = exit_for(&review, args.fail_on);
+    let is_sent =
+        cancel.is_cancelled() || args.pull_request.publish(&workspace, &overrides, context);
+    Ok(if exit == Exit::Done && !is_sent { Exit::Failed } else { exit })
+}
+
+/// A gate must not pass what nobody has read, so under `--fail-on` any gap is a failure.
+pub fn exit_for(review: &Review, fail_on: Option<Severity>) -> Exit {
+    match fail_on {
+        Some(severity) if review.findings.iter().any(|it| it.fails_at(severity)) => Exit::Findings,
+        Some(_) if !review.is_complete() => Exit::Failed,
+        _ if review.has_failed() => Exit::Failed,
+        _ => Exit::Done,
+    }
+}
+
+impl PullRequest {
+    /// False if something that was to be published was not.
+    fn publish(&self, workspace: &Workspace, overrides: &Overrides, context: &Context) -> bool {
+        let wish = (self.publish || self.no_publish).then_some(self.publish);
+        match context.block_on(workspace.publish_after_review(overrides, wish)) {
+            Ok(None) => true,
+            Ok(Some(receipt)) => {
+                context.note(&receipt.headline);
+                receipt.details.iter().chain([&receipt.url]).for_each(|line| context.note(line));
+                receipt.is_complete
+            }
+            Err(error) => {
+                context.error(&error);
+                false
+            }
+        }
+    }
 }

@@ -1,30 +1,99 @@
 //! `prelook show`, `apply`, `dismiss` and `restore`, which work on the stored review.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, bail};
 
+use super::output::Output;
+use super::range::pull_request_number;
 use super::{Context, Exit};
+use crate::finding::{Finding, Review};
+use crate::report::{self, one_line};
 
 #[derive(clap::Args)]
-pub struct ShowArgs {}
+pub struct ShowArgs {
+    /// A finding's id, or a unique beginning of it
+    #[arg(value_parser = finding_id)]
+    id: Option<String>,
+    /// Use the review of this pull request
+    #[arg(long, value_name = "N", value_parser = pull_request_number)]
+    pr: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+}
 
 #[derive(clap::Args)]
-pub struct FindingArgs {}
+pub struct FindingArgs {
+    /// The finding's id, or a unique beginning of it
+    #[arg(value_parser = finding_id)]
+    id: String,
+    /// Use the review of this pull request
+    #[arg(long, value_name = "N", value_parser = pull_request_number)]
+    pr: Option<u64>,
+}
 
 #[derive(clap::Args)]
-pub struct DismissArgs {}
+pub struct DismissArgs {
+    #[command(flatten)]
+    finding: FindingArgs,
+    /// Why: "wrong", "won't fix", or your own words
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+/// Takes an id as it is copied from a report too, in brackets or backticks.
+fn finding_id(text: &str) -> Result<String, &'static str> {
+    let id = text.trim().trim_matches(['[', ']', '`', ':']).to_lowercase();
+    if id.is_empty() { Err("give an id that `prelook show` prints") } else { Ok(id) }
+}
 
 pub fn show(args: ShowArgs, context: &Context) -> Result<Exit> {
-    todo!()
+    let review = context.workspace_for(args.pr)?.current()?.with_context(|| match args.pr {
+        Some(number) => format!(
+            "There is no review of pull request {number} yet. Run `prelook review --pr {number}`."
+        ),
+        None => "There is no review of this branch yet. Run `prelook review`.".into(),
+    })?;
+    match &args.id {
+        Some(id) => args.output.finding(&review, find(&review, id)?, context)?,
+        None => args.output.review(&review, context)?,
+    }
+    Ok(Exit::Done)
+}
+
+fn find<'a>(review: &'a Review, id: &str) -> Result<&'a Finding> {
+    let all = review.findings.iter().chain(review.dismissed());
+    let matches: Vec<_> = all.filter(|finding| finding.id.starts_with(id)).collect();
+    match matches[..] {
+        [finding] => Ok(finding),
+        [] => bail!("The review has no finding `{id}`. `prelook show --all` lists them."),
+        _ => bail!("The ids of {} findings begin with `{id}`. Type more of it.", matches.len()),
+    }
 }
 
 pub fn apply(args: FindingArgs, context: &Context) -> Result<Exit> {
-    todo!()
+    let finding = context.workspace_for(args.pr)?.apply(&args.id)?;
+    let paths = finding.fix.iter().flat_map(|fix| fix.paths());
+    let paths: Vec<_> = paths.map(|path| one_line(path.as_str())).collect();
+    context.print(format!("Applied the fix for {}\nChanged {}.", name(&finding), paths.join(", ")));
+    Ok(Exit::Done)
 }
 
 pub fn dismiss(args: DismissArgs, context: &Context) -> Result<Exit> {
-    todo!()
+    let FindingArgs { id, pr } = args.finding;
+    let reason = args.reason.unwrap_or_default();
+    let finding = context.workspace_for(pr)?.dismiss(&id, reason.trim())?;
+    context.print(format!("Dismissed {}", name(&finding)));
+    let pr = pr.map(|number| format!(" --pr {number}")).unwrap_or_default();
+    context.note(format!("`prelook restore {}{pr}` brings it back.", finding.id));
+    Ok(Exit::Done)
 }
 
 pub fn restore(args: FindingArgs, context: &Context) -> Result<Exit> {
-    todo!()
+    let finding = context.workspace_for(args.pr)?.restore(&args.id)?;
+    context.print(format!("Restored {}", name(&finding)));
+    Ok(Exit::Done)
+}
+
+fn name(finding: &Finding) -> String {
+    let place = report::location(&finding.path, finding.range);
+    format!("{} at {place}: {}", finding.id, one_line(&finding.title))
 }

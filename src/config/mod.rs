@@ -74,6 +74,13 @@ impl Config {
         merge::load(env, repo, overrides)
     }
 
+    /// Each value in force, by its dotted name.
+    pub fn values(&self) -> Result<Vec<(String, serde_json::Value)>> {
+        let table = serde_json::from_value(serde_json::to_value(&self.settings)?)?;
+        let leaves = merge::leaves(&table).into_iter();
+        Ok(leaves.map(|(path, value)| (path.join("."), value.clone())).collect())
+    }
+
     /// The user's own settings file, which need not exist.
     pub fn user_file(env: &Env) -> Option<PathBuf> {
         Some(env.config_folder()?.join("config.toml"))

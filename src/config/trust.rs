@@ -3,10 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::layer::Layer;
+use super::layer::{self, Layer};
 use super::{Config, Depth, Env, NO_HOME};
 use crate::change::{RepoPath, digest};
 
@@ -86,10 +86,15 @@ pub fn is_approved(env: &Env, root: &Path, content: &[u8]) -> bool {
     approvals(env, root).is_some_and(|folder| folder.join(digest([content])).is_file())
 }
 
-/// The text of a `.prelook.toml`, for the user to read, or why it would not load.
-pub fn readable(content: &[u8]) -> Result<String> {
-    Layer::from_toml(Config::FILE, content)?;
-    super::layer::decode(Config::FILE, content)
+/// The work tree's `.prelook.toml`, as the bytes to approve and as text to read. It must load.
+pub fn working_copy(root: &Path) -> Result<(Vec<u8>, String)> {
+    let file = root.join(Config::FILE);
+    ensure!(!file.is_symlink(), "{} is a symbolic link. Make it a plain file.", Config::FILE);
+    let content = layer::read(&file)?
+        .with_context(|| format!("There is no {} to trust. Write one first.", file.display()))?;
+    Layer::from_toml(Config::FILE, &content)?;
+    let text = layer::decode(Config::FILE, &content)?;
+    Ok((content, text))
 }
 
 pub fn approve(env: &Env, root: &Path, content: &[u8]) -> Result<()> {

@@ -1,0 +1,69 @@
+//! A running review on stderr: one sentence as it starts, and on a terminal a live line.
+
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Context;
+use crate::finding::{Event, Events};
+use crate::report;
+
+/// Dropping it clears the live line.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new(context: &Context) -> Self {
+        if !io::stderr().is_terminal() || context.env.get("TERM") == Some("dumb") {
+            return Self(ProgressBar::hidden());
+        }
+        let bar = ProgressBar::new_spinner().with_message("Reading the change");
+        if let Ok(style) =
+            ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3} {prefix}{wide_msg}")
+        {
+            bar.set_style(style);
+        }
+        bar.enable_steady_tick(Duration::from_millis(100));
+        Self(bar)
+    }
+
+    pub fn events(&self) -> Events {
+        let bar = self.0.clone();
+        let announced = Mutex::new(BTreeSet::new());
+        Arc::new(move |event| match event {
+            Event::Started(sentence) => {
+                bar.suspend(|| writeln!(io::stderr(), "{}\n", report::plain(&sentence)).ok());
+            }
+            Event::Progress { done, total, message } => {
+                bar.set_prefix(if total > 0 {
+                    format!("[{done}/{total}] ")
+                } else {
+                    String::new()
+                });
+                bar.set_message(report::one_line(&message));
+            }
+            // With a slow model, the worst news should not wait for the report.
+            Event::Finding(finding) if finding.is_blocking() && bar.elapsed() > PATIENCE => {
+                if announced.lock().is_ok_and(|mut ids| ids.insert(finding.id.clone())) {
+                    let place = report::location(&finding.path, finding.range);
+                    let (severity, title) = (finding.severity.as_str(), &finding.title);
+                    bar.println(format!(
+                        "Found {severity} at {place}: {}",
+                        report::one_line(title)
+                    ));
+                }
+            }
+            Event::Finding(_) | Event::Retract { .. } => {}
+        })
+    }
+}
+
+const PATIENCE: Duration = Duration::from_secs(2);
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,200 @@
+//! The sentences that every format shares. They are not escaped, but for [`summary`].
+
+use super::one_line;
+use crate::change::{LineRange, RepoPath, Scope, Side};
+use crate::finding::{
+    CheckOutcome, CheckRun, Coverage, CoverageStatus, Finding, Fix, Kind, Review, Standing, Verdict,
+};
+
+/// As in "12,500".
+pub fn number(value: u64) -> String {
+    let digits = value.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
+
+/// As in "1 file" and "2 files".
+pub fn count(amount: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number(amount as u64), if amount == 1 { "" } else { "s" })
+}
+
+pub fn duration(millis: u64) -> String {
+    match millis {
+        0..1000 => format!("{millis} ms"),
+        1000..60_000 => format!("{:.1} s", millis as f64 / 1000.0),
+        _ => format!("{} min {} s", millis / 60_000, millis % 60_000 / 1000),
+    }
+}
+
+/// As in "src/a.rs:7-8".
+pub fn location(path: &RepoPath, range: LineRange) -> String {
+    let end = if range.end > range.start { format!("-{}", range.end) } else { String::new() };
+    format!("{}:{}{end}", one_line(path.as_str()), range.start)
+}
+
+/// One line on how the review ended. An incomplete review says so first.
+pub fn summary(review: &Review) -> String {
+    let mut found = count(review.findings.len(), "finding");
+    let blocking = review.findings.iter().filter(|finding| finding.is_blocking()).count();
+    if blocking > 0 {
+        found += &format!(", {blocking} blocking");
+    }
+    let base = one_line(&review.base.name);
+    let read = tally(&review.coverage, CoverageStatus::Reviewed);
+    let gaps = review.coverage.iter().filter(|it| it.is_gap || it.status == CoverageStatus::Failed);
+    if review.lacks_model() {
+        let found = if review.findings.is_empty() { "nothing" } else { &found };
+        format!("{} The built-in checks found {found} against {base}.", Review::NO_MODEL)
+    } else if !review.is_complete() {
+        let cause = match (review.failures.first(), gaps.count()) {
+            (Some(failure), _) => one_line(failure.lines().next().unwrap_or_default()),
+            (None, gaps) => format!("{} not read in full", count(gaps, "file")),
+        };
+        let found = if review.findings.is_empty() { "Nothing found" } else { &found };
+        format!(
+            "Incomplete review: {}. {found} so far against {base}.",
+            cause.trim_end_matches('.')
+        )
+    } else if review.coverage.is_empty() && review.findings.is_empty() {
+        let what = match review.scope {
+            Scope::Staged => "nothing staged or committed differs from",
+            Scope::Committed | Scope::Commit(_) => "no commit changes anything against",
+            Scope::WorkTree => "nothing has changed against",
+        };
+        format!("Nothing to review: {what} {base}. Make a change, or choose another base.")
+    } else if read == 0 && review.findings.is_empty() {
+        format!("Nothing to review: every file that changed against {base} was skipped.")
+    } else {
+        let found = if review.findings.is_empty() { "No findings" } else { &found };
+        let comma = if blocking > 0 { "," } else { "" };
+        format!("{found}{comma} in {} against {base}.", count(read, "file"))
+    }
+}
+
+pub fn verdict(review: &Review) -> &'static str {
+    match review.verdict() {
+        Verdict::Approve => "approve",
+        Verdict::Comment => "none, as the review is incomplete",
+        Verdict::RequestChanges => "request changes",
+    }
+}
+
+fn tally(coverage: &[Coverage], status: CoverageStatus) -> usize {
+    coverage.iter().filter(|file| file.status == status).count()
+}
+
+pub fn status(status: CoverageStatus) -> &'static str {
+    match status {
+        CoverageStatus::Reviewed => "reviewed",
+        CoverageStatus::Truncated => "truncated",
+        CoverageStatus::Skipped => "skipped",
+        CoverageStatus::Failed => "failed",
+    }
+}
+
+/// As in "3 reviewed, 1 skipped".
+pub fn coverage_totals(review: &Review) -> String {
+    use CoverageStatus::{Failed, Reviewed, Skipped, Truncated};
+    let parts = [Reviewed, Truncated, Skipped, Failed].into_iter().filter_map(|kind| {
+        let is_unread = kind == Reviewed && review.lacks_model();
+        let word = if is_unread { "seen by the built-in checks alone" } else { status(kind) };
+        Some(tally(&review.coverage, kind)).filter(|&it| it > 0).map(|it| format!("{it} {word}"))
+    });
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+/// As in "skipped: a lockfile".
+pub fn coverage_line(file: &Coverage) -> String {
+    match &file.reason {
+        Some(reason) => format!("{}: {reason}", status(file.status)),
+        None => status(file.status).into(),
+    }
+}
+
+pub fn check_ending(check: &CheckRun) -> String {
+    let outcome = match check.outcome {
+        CheckOutcome::Passed => "passed",
+        CheckOutcome::Failed => "failed",
+        CheckOutcome::FailedBefore => "failed, as it does on the base",
+        CheckOutcome::NotFinished => "did not finish",
+    };
+    match check.detail.as_str() {
+        "" => format!("{outcome} ({})", duration(check.millis)),
+        detail => format!("{outcome} ({detail}; {})", duration(check.millis)),
+    }
+}
+
+pub const NO_CHECKS: &str = "none of the project's own checks ran";
+
+/// What is new and what is gone; `None` when all is new.
+pub fn since_last(review: &Review) -> Option<String> {
+    let new = review.findings.iter().filter(|finding| finding.is_new).count();
+    let standing = review.findings.len() - new;
+    (standing > 0 || review.gone > 0)
+        .then(|| format!("{new} new, {standing} standing, {} gone", review.gone))
+}
+
+/// The calls, tokens, money and time.
+pub fn cost(review: &Review) -> String {
+    let usage = &review.usage;
+    let mut parts = vec![count(usage.calls.len(), "model call")];
+    if !usage.calls.is_empty() {
+        let cached = match usage.total(|call| call.cached_tokens) {
+            0 => String::new(),
+            cached => format!(" ({} cached)", number(cached)),
+        };
+        parts.push(format!("{} tokens in{cached}", number(usage.total(|call| call.input_tokens))));
+        parts.push(format!("{} out", number(usage.total(|call| call.output_tokens))));
+    }
+    if let Some(cost) = usage.cost() {
+        let is_whole = usage.calls.iter().all(|call| call.cost.is_some());
+        let digits = if cost < 0.1 { 4 } else { 2 };
+        parts.push(format!("{}${cost:.digits$}", if is_whole { "" } else { "at least " }));
+    }
+    if usage.reused > 0 {
+        parts.push(format!("{} reused", count(usage.reused as usize, "result")));
+    }
+    parts.push(duration(review.timings.total_millis));
+    parts.join(", ")
+}
+
+/// "P1" for a defect, else its kind.
+pub fn grade(finding: &Finding) -> &'static str {
+    match finding.kind {
+        Kind::Defect => finding.severity.as_str(),
+        Kind::TestGap => "test gap",
+        Kind::Question => "question",
+        Kind::Nit => "nit",
+    }
+}
+
+/// As in "correctness, verified, new".
+pub fn traits(finding: &Finding) -> String {
+    let category = finding.category.replace('_', " ");
+    let traits = [
+        Some(category.as_str()).filter(|it| !it.is_empty() && *it != grade(finding)),
+        Some(finding.standing.as_str()),
+        (finding.lens == Finding::BUILT_IN).then_some("built-in check"),
+        (finding.side == Side::Old).then_some("on removed lines"),
+        (!finding.in_diff).then_some("outside the change"),
+        Some(if finding.is_new { "new" } else { "standing" }),
+    ];
+    traits.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn diff(fix: &Fix) -> String {
+    let mut diff = String::new();
+    for edit in &fix.edits {
+        diff += &format!("@@ {} @@\n", location(&edit.path, edit.anchor.range));
+        diff.extend(edit.old.iter().map(|line| format!("-{line}\n")));
+        diff.extend(edit.new.iter().map(|line| format!("+{line}\n")));
+    }
+    diff
+}
+
+pub fn reason_label(finding: &Finding) -> &'static str {
+    match finding.standing {
+        Standing::Unverified => "Not verified",
+        Standing::Proven | Standing::Verified => "Why it stands",
+    }
+}

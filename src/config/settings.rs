@@ -1,8 +1,11 @@
 //! Every setting, defined once. The doc comments are the reference that users read.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::keys::KeySource;
 use super::{
     CheckSettings, EvidenceSettings, ForgeSettings, Limits, ModelSettings, PublishSettings,
     ReviewSettings,
@@ -16,6 +19,8 @@ pub struct Settings {
     /// The model for every tier, as `provider/name`.
     pub model: Option<String>,
     pub models: ModelSettings,
+    /// Where keys and tokens are kept, by the name of their variable.
+    pub keys: BTreeMap<String, KeySource>,
     pub review: ReviewSettings,
     pub evidence: EvidenceSettings,
     pub limits: Limits,

@@ -69,48 +69,68 @@ impl Anchor {
     pub fn place(&self, text: &Text) -> Placement {
         let lines = text.line_hashes();
         let found: Vec<usize> = occurrences(lines, &self.own).collect();
-        let best = self.best_of(lines, found.iter().copied());
-        let all_context = self.before.len() + self.after.len();
         let at = |start: usize| self.range.moved_to(start as u32 + 1);
-        if let Some((score, start)) = best
-            && (score == all_context || found.len() == 1 && self.copies == 1)
-        {
+        let best = self.best_of(lines, found.iter().copied());
+        let no_copy_is_gone = found.len() >= self.copies as usize;
+        if let Some((_, start)) = best.filter(|_| no_copy_is_gone) {
             return Placement::Intact(at(start));
         }
-        let gap = self.best_of(lines, 0..lines.len());
+        let gap = self.best_of(lines, self.likely_starts(lines));
         match (best, gap) {
             // With a copy gone, only neighbours can show that it was not this one.
             (Some((score, start)), Some((gap_score, _)))
-                if found.len() >= self.copies as usize
-                    || score >= gap_score && score * 2 > all_context =>
+                if score >= gap_score && score * 2 > self.full_score() =>
             {
                 Placement::Intact(at(start))
             }
-            (_, gap) => {
+            _ => {
                 let last = text.line_count().max(1);
-                let range = at(gap.map_or(0, |(_, start)| start));
+                let range = gap.map_or(self.range, |(_, start)| at(start));
                 Placement::Outdated(LineRange::new(range.start.min(last), range.end.min(last)))
             }
         }
     }
 
-    /// The start with the most of the old neighbours around it, and their number. Ties go to the
-    /// start nearest the old place.
+    /// The starts at which one of the old neighbours would stand at its old distance.
+    fn likely_starts<'a>(&'a self, lines: &'a [u32]) -> impl Iterator<Item = usize> + 'a {
+        (0..lines.len()).filter(move |&start| {
+            let below = lines.get(start + self.own.len()..).unwrap_or_default();
+            let above = self.before.iter().zip(lines[..start].iter().rev()).take(3);
+            above.chain(self.after.iter().zip(below).take(3)).any(|(old, new)| old == new)
+        })
+    }
+
+    /// The start with the most of the old neighbours around it, and its score. Ties go to the start
+    /// nearest the old place.
     fn best_of(
         &self,
         lines: &[u32],
         starts: impl Iterator<Item = usize>,
     ) -> Option<(usize, usize)> {
-        let same = |(old, new): &(&u32, &u32)| old == new;
         let old_start = self.range.start.saturating_sub(1) as usize;
         starts
             .map(|start| {
                 let below = lines.get(start + self.own.len()..).unwrap_or_default();
-                let above = self.before.iter().zip(lines[..start].iter().rev()).filter(same);
-                (above.count() + self.after.iter().zip(below).filter(same).count(), start)
+                let above = side_score(&self.before, lines[..start].iter().rev());
+                (above + side_score(&self.after, below.iter()), start)
             })
             .max_by_key(|&(score, start)| (score, std::cmp::Reverse(start.abs_diff(old_start))))
     }
+
+    fn full_score(&self) -> usize {
+        side_score(&self.before, self.before.iter()) + side_score(&self.after, self.after.iter())
+    }
+}
+
+/// Each old neighbour that is still on its side counts: the more, the nearer it was, and a little
+/// less for each line by which it has shifted.
+fn side_score<'a>(old: &[u32], new: impl Iterator<Item = &'a u32> + Clone) -> usize {
+    let score = |(distance, hash): (usize, &u32)| {
+        let near = new.clone().take(2 * CONTEXT).enumerate();
+        let shifts = near.filter(|(_, line)| *line == hash).map(|(at, _)| at.abs_diff(distance));
+        shifts.min().map_or(0, |shift| (CONTEXT - distance.min(CONTEXT)) * (2 * CONTEXT - shift))
+    };
+    old.iter().take(CONTEXT).enumerate().map(score).sum()
 }
 
 fn occurrences<'a>(lines: &'a [u32], own: &'a [u32]) -> impl Iterator<Item = usize> + 'a {

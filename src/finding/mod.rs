@@ -186,6 +186,14 @@ impl Finding {
         finding
     }
 
+    /// Adds to `also_at`, unless the finding already covers that place.
+    pub fn add_place(&mut self, place: Place) {
+        let covers = |path: &RepoPath, range: LineRange| *path == place.path && range.overlaps(place.range);
+        if !covers(&self.path, self.anchor.range) && !self.also_at.iter().any(|own| covers(&own.path, own.range)) {
+            self.also_at.push(place);
+        }
+    }
+
     /// Whether this is a tested defect of the change, at least as bad as `severity`.
     pub fn fails_at(&self, severity: Severity) -> bool {
         self.kind == Kind::Defect

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Finding;
+use super::{Finding, Standing};
 use crate::change::{Base, RepoPath, Scope};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +69,7 @@ impl Review {
 
     pub fn is_complete(&self) -> bool {
         !self.lacks_model() && !self.has_failed() && !self.coverage.iter().any(|file| file.is_gap)
+            && self.findings.iter().all(|finding| finding.standing != Standing::Unverified)
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -110,6 +111,25 @@ pub struct Dropped {
     pub is_dismissed: bool,
     /// Missing when its quote was nowhere to be found.
     pub finding: Option<Finding>,
+}
+
+impl Dropped {
+    pub fn unplaced(title: &str, reason: &str) -> Self {
+        let (title, reason) = (title.to_owned(), reason.to_owned());
+        Self { title, reason, is_refuted: false, is_dismissed: false, finding: None }
+    }
+
+    pub fn new(finding: Finding, reason: &str) -> Self {
+        let unplaced = Self::unplaced(&finding.title, reason);
+        Self { finding: Some(Finding { shown: false, ..finding }), ..unplaced }
+    }
+
+    /// `why` is the user's reason, or empty. The finding keeps its place in the budget for `restore`.
+    pub fn dismissed(finding: Finding, why: &str) -> Self {
+        let reason = if why.is_empty() { "dismissed".into() } else { format!("dismissed: {why}") };
+        let unplaced = Self::unplaced(&finding.title, &reason);
+        Self { is_dismissed: true, finding: Some(finding), ..unplaced }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -4,21 +4,26 @@
 
 mod ask;
 mod checks;
+mod current;
+mod prepare;
 mod publish;
 mod pull_request;
+mod review;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use tokio_util::sync::CancellationToken;
 
-use crate::change::{Base, RepoPath, Scope, Text};
-use crate::config::{Config, Env, Overrides};
-use crate::evidence::{Evidence, Packet};
-use crate::finding::{Events, Finding, Outcome, Place, Review};
+pub use publish::{Proposal, PublishOptions, Receipt};
+pub use pull_request::Admission;
+
+use crate::change::{RepoPath, Scope, Text};
+use crate::config::{Env, Overrides};
+use crate::finding::Place;
 use crate::git::Repo;
-use crate::store::{Known, Run, Store};
+use crate::store::Store;
 
 /// Cloning is cheap.
 #[derive(Clone)]
@@ -27,6 +32,16 @@ pub struct Workspace {
     env: Env,
     /// The pull request whose review is the current one here, in place of the branch's.
     pull_request: Option<u64>,
+    /// Whether it leaves no trace and asks no forge.
+    is_isolated: bool,
+    opened: Arc<Mutex<Opened>>,
+}
+
+#[derive(Default)]
+struct Opened {
+    store: Option<Store>,
+    /// What opening the store had to say, until a review passes it on.
+    notices: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,17 +68,19 @@ pub struct Request {
 impl Workspace {
     /// The repository that holds `folder`. Writes nothing.
     pub fn open(folder: &Path, env: &Env) -> Result<Self> {
-        todo!()
+        let repo = Repo::discover(folder, env)?;
+        Ok(Self { repo, env: env.clone(), pull_request: None, is_isolated: false, opened: Arc::default() })
     }
 
     /// The same repository, with the review of this pull request as its current review.
     pub fn for_pull_request(&self, number: u64) -> Self {
-        todo!()
+        Self { pull_request: Some(number), ..self.clone() }
     }
 
     /// The same repository with a store that forgets and no forge, for measuring.
     pub fn isolated(&self) -> Result<Self> {
-        todo!()
+        let opened = Opened { store: Some(Store::in_memory()?), notices: Vec::new() };
+        Ok(Self { is_isolated: true, opened: Arc::new(Mutex::new(opened)), ..self.clone() })
     }
 
     pub fn repo(&self) -> &Repo {
@@ -74,94 +91,49 @@ impl Workspace {
         self.repo.root()
     }
 
+    /// Where prelook keeps all that it knows of this repository.
+    pub fn state_folder(&self) -> PathBuf {
+        self.repo.common_folder().join("prelook")
+    }
+
     /// The store, opened at first use.
     pub fn store(&self) -> Result<Store> {
-        todo!()
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(store) = &opened.store {
+            return Ok(store.clone());
+        }
+        let (store, notices) = Store::open(&self.state_folder())?;
+        *opened = Opened { store: Some(store.clone()), notices };
+        Ok(store)
+    }
+
+    /// The store, unless opening it would create it.
+    fn existing_store(&self) -> Result<Option<Store>> {
+        (self.is_isolated || self.state_folder().exists()).then(|| self.store()).transpose()
+    }
+
+    fn take_store_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.opened.lock().unwrap_or_else(PoisonError::into_inner).notices)
     }
 
     /// Names the current review in the store. A branch switch changes it.
     pub fn slot(&self) -> Result<String> {
-        todo!()
+        Ok(self.slot_of(self.repo.branch()?.as_deref()))
+    }
+
+    /// No branch's name holds a colon, and the main worktree's name is empty.
+    fn slot_of(&self, branch: Option<&str>) -> String {
+        if let Some(number) = self.pull_request {
+            return format!("pull request {number}");
+        }
+        let own = self.repo.git_folder();
+        let worktree = own.file_name().filter(|_| own != self.repo.common_folder());
+        format!("{}:{}", worktree.unwrap_or_default().display(), branch.unwrap_or("HEAD"))
     }
 
     /// Files that are written, or first created, when [`Workspace::current`] may have changed.
     pub fn watched_files(&self) -> Vec<PathBuf> {
-        todo!()
-    }
-
-    pub fn config(&self, overrides: &Overrides) -> Result<Config> {
-        todo!()
-    }
-
-    /// Reviews, and stores the result as the current review. An error means that nothing could be
-    /// done, as when another review is running. A review that is cancelled or fails on the way is
-    /// returned and stored, incomplete.
-    pub async fn review(
-        &self,
-        request: Request,
-        events: Events,
-        cancel: CancellationToken,
-    ) -> Result<Review> {
-        todo!()
-    }
-
-    /// What a review would send. Calls no model.
-    pub async fn evidence(&self, request: Request) -> Result<(Evidence, Vec<Packet>)> {
-        todo!()
-    }
-
-    /// The current review. Creates no store.
-    pub fn current(&self) -> Result<Option<Review>> {
-        todo!()
-    }
-
-    /// Writes the current review as Markdown, and gives the file.
-    pub fn report_file(&self) -> Result<PathBuf> {
-        todo!()
-    }
-
-    /// Whether any process is running a review of this branch.
-    pub fn is_running(&self) -> Result<bool> {
-        todo!()
-    }
-
-    /// Stops the running review, in whichever process. False if there is none.
-    pub fn cancel(&self) -> Result<bool> {
-        todo!()
-    }
-
-    /// Hides the findings until the next review.
-    pub fn clear(&self) -> Result<()> {
-        todo!()
-    }
-
-    /// Shows the findings past the budget too, and undoes [`Workspace::clear`].
-    pub fn show_all(&self) -> Result<()> {
-        todo!()
-    }
-
-    /// Here and below, `id` may be any unique beginning of one.
-    pub fn dismiss(&self, id: &str, reason: &str) -> Result<Finding> {
-        todo!()
-    }
-
-    pub fn restore(&self, id: &str) -> Result<Finding> {
-        todo!()
-    }
-
-    /// Writes a finding's fix to the files on disk, and settles the finding.
-    pub fn apply(&self, id: &str) -> Result<Finding> {
-        todo!()
-    }
-
-    /// Records what became of a finding. `Applied` and `FixedByHand` settle it; `Ignored` opens a
-    /// settled one again, as after an undo.
-    pub fn record(&self, id: &str, outcome: Outcome) -> Result<()> {
-        todo!()
-    }
-
-    /// The rules file, and the text to append to it so that findings like this one stay away.
-    pub fn team_rule(&self, id: &str) -> Result<(RepoPath, String)> {
-        todo!()
+        let git = self.repo.git_folder();
+        vec![Store::stamp_file(&self.state_folder()), git.join("HEAD"), git.join("reftable").join("tables.list")]
     }
 }

@@ -1,0 +1,194 @@
+//! When two findings are one: within a review, across reviews, and against a linter.
+
+use std::collections::BTreeSet;
+
+use super::locate::squeeze;
+use crate::change::{Side, digest};
+use crate::evidence::Evidence;
+use crate::finding::{Finding, Kind, Place};
+
+type Words = BTreeSet<String>;
+
+const COMMON: &str = "a an and are as at be because but by can could do does for from has have if in \
+    instead into is it its may might no not now of on or so than that the their then there this to \
+    was when where which while will with without would";
+
+/// The stems of the words that carry meaning.
+fn words(text: &str) -> Words {
+    let lower = text.to_lowercase();
+    let all = lower.split(|c: char| !c.is_alphanumeric() && c != '_');
+    all.filter(|word| !word.is_empty() && !COMMON.split(' ').any(|common| common == *word))
+        .flat_map(|word| -> Vec<String> {
+            if word.chars().any(|c| c >= '\u{2e80}') {
+                // These scripts put no spaces between words.
+                let characters: Vec<char> = word.chars().collect();
+                return characters.windows(2).map(String::from_iter).collect();
+            }
+            if is_name(word) {
+                return vec![word.into()];
+            }
+            let endings = ["ing", "ion", "ed", "es", "s", "e"];
+            let stem = endings.iter().find_map(|end| word.strip_suffix(end).filter(|s| s.len() > 2));
+            vec![stem.unwrap_or(word).chars().take(4 + usize::from(word.len() > 8)).collect()]
+        })
+        .collect()
+}
+
+fn is_name(word: &str) -> bool {
+    word.contains(|c: char| c == '_' || c.is_ascii_digit())
+}
+
+/// Dice's coefficient: 1 for the same words, 0 for none in common.
+fn likeness(one: &Words, other: &Words) -> f64 {
+    2.0 * one.intersection(other).count() as f64 / (one.len() + other.len()).max(1) as f64
+}
+
+/// How alike the titles are, and the whole claims. Any two claims about one line share its names,
+/// so those do not count.
+fn claim_likeness(one: &Finding, other: &Finding) -> (f64, f64) {
+    let code = words(&format!("{} {}", one.code, other.code));
+    let title = |finding: &Finding| &words(&finding.title) - &code;
+    let whole = |finding: &Finding| &words(&format!("{} {}", finding.title, finding.body)) - &code;
+    (likeness(&title(one), &title(other)), likeness(&whole(one), &whole(other)))
+}
+
+/// Whether two findings on the same code have the same fix, or much the same claim.
+pub fn same_claim(one: &Finding, other: &Finding) -> bool {
+    let fix = |finding: &Finding| {
+        let edits = finding.fix.as_ref()?.edits.iter();
+        let changes = edits.map(|edit| {
+            let own = |lines: &[String], others: &[String]| -> String {
+                lines.iter().filter(|line| !others.contains(line)).map(|l| squeeze(l)).collect()
+            };
+            (own(&edit.old, &edit.new), own(&edit.new, &edit.old))
+        });
+        Some(changes.collect::<Vec<_>>())
+    };
+    let (title, whole) = claim_likeness(one, other);
+    one.title == other.title
+        || fix(one).is_some() && fix(one) == fix(other)
+        || title > 0.6
+        || title >= 0.25 && whole >= 0.5
+}
+
+pub fn same_place(one: &Finding, other: &Finding) -> bool {
+    one.path == other.path && one.anchor.range.overlaps(other.anchor.range)
+}
+
+pub fn same_unit(one: &Finding, other: &Finding) -> bool {
+    one.path == other.path && one.unit.is_some() && one.unit == other.unit
+}
+
+/// Whether either names the other's place among its own.
+pub fn points_at(one: &Finding, other: &Finding) -> bool {
+    [(one, other), (other, one)].iter().any(|(from, to)| {
+        from.also_at.iter().any(|at| at.path == to.path && at.range.overlaps(to.anchor.range))
+    })
+}
+
+/// Whether two findings of one review, in different places, have one root cause.
+pub fn same_cause(one: &Finding, other: &Finding) -> bool {
+    let is_worry = |f: &Finding| f.kind == Kind::Question && f.category == "security";
+    let (titles, (title, whole)) = ((words(&one.title), words(&other.title)), claim_likeness(one, other));
+    let names_differ = titles.0.symmetric_difference(&titles.1).any(|word| is_name(word));
+    is_worry(one) && is_worry(other)
+        || one.title == other.title && one.body == other.body
+        || points_at(one, other) && title >= 0.4
+        || !names_differ && likeness(&titles.0, &titles.1) >= 0.85 && whole >= 0.6
+}
+
+/// Whether `finding` stands on the code of a finding from an earlier review, in the same unit,
+/// which may have been moved or renamed since.
+pub fn same_code(finding: &Finding, earlier: &Finding, evidence: &Evidence) -> bool {
+    let lines = |finding: &Finding| -> Words {
+        let lines = finding.code.lines().map(squeeze);
+        lines.filter(|line| line.chars().any(char::is_alphanumeric)).collect()
+    };
+    if finding.code != earlier.code && lines(finding).is_disjoint(&lines(earlier)) {
+        return false;
+    }
+    let name = |finding: &Finding| finding.unit.as_ref().map(|unit| unit.name.clone());
+    let file = evidence.sources.snapshot.file(&finding.path);
+    if finding.path == earlier.path && name(finding) == name(earlier) {
+        // The same line may stand twice in one unit, or in one file with no grammar.
+        let place = file.and_then(|file| earlier.anchor.place(&file.new).intact());
+        return finding.side == Side::Old || place.is_none_or(|at| at.overlaps(finding.range));
+    }
+    let is_still_there = evidence.units.iter().any(|unit| {
+        unit.path == earlier.path && unit.range.is_some() && Some(&unit.name) == name(earlier).as_ref()
+    });
+    let is_same_file = file.is_some_and(|file| [&file.path, file.old_path()].contains(&&earlier.path));
+    !is_still_there && (is_same_file || name(finding) == name(earlier))
+}
+
+/// Whether an earlier finding is near or alike enough for its dismissal to bear on this one.
+pub fn relevance(finding: &Finding, earlier: &Finding) -> f64 {
+    let nearness = if finding.path == earlier.path { 0.3 } else { 0.0 };
+    let code = likeness(&words(&finding.code), &words(&earlier.code));
+    nearness + claim_likeness(finding, earlier).0.max(code - 0.3)
+}
+
+/// Whether the finding says what a tool already says about the same line.
+pub fn repeats(finding: &Finding, tool: &Place) -> bool {
+    if finding.side == Side::Old || finding.path != tool.path || !finding.range.overlaps(tool.range) {
+        return false;
+    }
+    let code = words(&finding.code);
+    let said = &words(&tool.note) - &code;
+    let title = &words(&finding.title) - &code;
+    let whole = &words(&format!("{} {}", finding.title, finding.body)) - &code;
+    // A rule's code and the tool's name are no part of its message.
+    let message: Words = said.iter().filter(|word| !is_name(word)).cloned().collect();
+    let cites_rule = said.iter().any(|word| word.len() > 3 && is_name(word) && title.contains(word));
+    let shared = |claim: &Words| message.intersection(claim).count();
+    cites_rule || shared(&title) > 0 && (shared(&whole) * 2 >= message.len() || shared(&title) * 2 >= title.len())
+}
+
+/// Whether the title objects to a credential itself, rather than to what the line does with it.
+pub fn speaks_of_a_secret(finding: &Finding) -> bool {
+    let title = finding.title.to_lowercase().replace(['-', ' '], "");
+    ["hardcod", "masked", "redacted", "placeholder"].iter().any(|word| title.contains(word))
+}
+
+/// An id that is not yet `taken`. The same finding gets the same one on any machine.
+pub fn new_id(finding: &Finding, taken: impl Fn(&str) -> bool) -> String {
+    let mut hash = digest([finding.path.as_str(), &finding.code, &finding.title]);
+    while taken(&hash[..8]) {
+        hash = digest([hash]);
+    }
+    hash[..8].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::change::{LineRange, RepoPath, Text};
+
+    fn claim(title: &str, body: &str) -> Finding {
+        let text = Text::new("return sum(scores) / len(scores) + bonus\n");
+        let base = Finding::at(&RepoPath::new("a.py").unwrap(), &text, LineRange::line(1));
+        Finding { title: title.into(), body: body.into(), ..base }
+    }
+
+    #[test]
+    fn a_rewording_is_the_same_claim_and_another_bug_on_the_line_is_not() {
+        let first = claim("Division by zero when scores is empty", "An empty list makes len zero.");
+        assert!(same_claim(&first, &claim("Empty scores divides by zero", "It raises.")));
+        assert!(!same_claim(&first, &claim("The bonus is added to scores twice", "The caller adds it.")));
+    }
+
+    #[test]
+    fn like_titles_about_different_names_are_different_causes() {
+        let about = |name| claim(&format!("An empty list makes {name} divide by zero and crash the nightly report job"), "Same.");
+        assert!(!same_cause(&about("mean_a"), &about("mean_b")));
+        assert!(same_cause(&about("mean_a"), &about("mean_a")));
+    }
+
+    #[test]
+    fn only_the_tools_own_point_is_a_repeat() {
+        let tool = |note: &str| Place { path: RepoPath::new("a.py").unwrap(), range: LineRange::line(1), note: note.into() };
+        let linter = tool("F821 Undefined name `bonus`");
+        assert!(repeats(&claim("bonus is undefined here", "It raises NameError."), &linter));
+        assert!(!repeats(&claim("Division by zero when scores is empty", "len is 0."), &linter));
+    }
+}

@@ -1,0 +1,214 @@
+//! The current review, and what the user does with its findings. No model is called here.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::Workspace;
+use crate::change::{FileFormat, RepoPath, digest};
+use crate::finding::{Dropped, Finding, Outcome, Review};
+use crate::store::Known;
+use crate::{process, report, secrets};
+
+const NO_REVIEW: &str = "This branch has no review yet. Run `prelook review` first.";
+
+/// Where a team's rule goes: the first of these that exists, else the first.
+const RULES_FILES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
+
+impl Workspace {
+    /// The current review. Creates no store.
+    pub fn current(&self) -> Result<Option<Review>> {
+        self.existing_store()?.map_or(Ok(None), |store| store.review(&self.slot()?))
+    }
+
+    /// Writes the current review as Markdown, and gives the file.
+    pub fn report_file(&self) -> Result<PathBuf> {
+        self.write_report(&self.slot()?, &self.current()?.context(NO_REVIEW)?)
+    }
+
+    pub(super) fn write_report(&self, slot: &str, review: &Review) -> Result<PathBuf> {
+        let words = slot.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let name = format!("{:.60}-{:.6}.md", words.collect::<Vec<_>>().join("-"), digest([slot]));
+        let file = self.state_folder().join("reports").join(name);
+        process::write_whole(&file, report::markdown(review).as_bytes())
+            .with_context(|| format!("Cannot write {}", file.display()))?;
+        Ok(file)
+    }
+
+    /// Whether any process is running a review of this branch.
+    pub fn is_running(&self) -> Result<bool> {
+        self.existing_store()?.map_or(Ok(false), |store| store.is_leased(&self.slot()?))
+    }
+
+    /// Stops the running review, in whichever process. False if there is none.
+    pub fn cancel(&self) -> Result<bool> {
+        self.existing_store()?.map_or(Ok(false), |store| store.cancel(&self.slot()?))
+    }
+
+    /// Hides the findings until the next review.
+    pub fn clear(&self) -> Result<()> {
+        if self.current()?.is_none() {
+            return Ok(());
+        }
+        self.change(|review, _| {
+            let review = review.context(NO_REVIEW)?;
+            (review.hidden, review.show_all) = (true, false);
+            Ok(())
+        })
+    }
+
+    /// Shows the findings past the budget too, and undoes [`Workspace::clear`].
+    pub fn show_all(&self) -> Result<()> {
+        self.change(|review, _| {
+            let review = review.context(NO_REVIEW)?;
+            (review.hidden, review.show_all) = (false, true);
+            Ok(())
+        })
+    }
+
+    /// Here and below, `id` may be any unique beginning of one.
+    pub fn dismiss(&self, id: &str, reason: &str) -> Result<Finding> {
+        let reason = secrets::mask(reason.trim()).into_owned();
+        self.change(|review, known| Ok(decide(review, find(known, id)?, Outcome::Dismissed { reason })))
+    }
+
+    pub fn restore(&self, id: &str) -> Result<Finding> {
+        self.change(|review, known| {
+            let known = find(known, id)?;
+            let is_dismissed = matches!(known.outcome, Outcome::Dismissed { .. });
+            ensure!(is_dismissed, "Finding {id} is not dismissed. `prelook show --all` lists those that are.");
+            Ok(decide(review, known, Outcome::Ignored))
+        })
+    }
+
+    /// Records what became of a finding. `Applied` and `FixedByHand` settle it; `Ignored` opens a
+    /// settled one again, as after an undo.
+    pub fn record(&self, id: &str, outcome: Outcome) -> Result<()> {
+        self.change(|review, known| {
+            let known = find(known, id)?;
+            // What the user did or said outweighs what is inferred afterwards.
+            let stands = match (&known.outcome, &outcome) {
+                (Outcome::Dismissed { .. }, later) => !matches!(later, Outcome::Dismissed { .. }),
+                (Outcome::Applied | Outcome::FixedByHand, later) => !matches!(later, Outcome::Ignored | Outcome::Applied),
+                (Outcome::ResolvedUnchanged, Outcome::Replied) => true,
+                _ => false,
+            };
+            if !stands {
+                decide(review, known, outcome);
+            }
+            Ok(())
+        })
+    }
+
+    /// Writes a finding's fix to the files on disk, and settles the finding.
+    pub fn apply(&self, id: &str) -> Result<Finding> {
+        self.change(|review, known| {
+            let known = find(known, id)?;
+            let id = &known.finding.id;
+            ensure!(known.outcome != Outcome::Applied, "The fix of {id} is already applied.");
+            let open = review.as_deref().and_then(|review| review.finding(id));
+            let finding = open.with_context(|| format!("Finding {id} is not open. `prelook show --all` lists those that are."))?;
+            let Some(fix) = &finding.fix else {
+                let why = finding.fix_withheld.as_deref().unwrap_or("none was suggested");
+                bail!("Finding {id} has no fix: {why}. Mend it by hand, or dismiss it.");
+            };
+            let mut writes = Vec::new();
+            for path in fix.paths() {
+                let (content, format) = self.working_file(path)?;
+                let fixed = fix.apply(path, &content).with_context(|| {
+                    format!("The lines of {path} have changed since the review, so nothing was edited. Review again.")
+                })?;
+                let bytes = format.encode(&fixed).with_context(|| {
+                    format!("The encoding of {path} cannot hold the fix, so nothing was edited. Mend it by hand.")
+                })?;
+                writes.push((path.to_path(self.root()), bytes, format.encode(&content).unwrap_or_default()));
+            }
+            for (index, (file, bytes, _)) in writes.iter().enumerate() {
+                if let Err(error) = process::write_whole(file, bytes) {
+                    for (file, _, before) in &writes[..index] {
+                        process::write_whole(file, before).ok();
+                    }
+                    bail!("Cannot write {}: {error}. Nothing was edited.", file.display());
+                }
+            }
+            Ok(decide(review, known, Outcome::Applied))
+        })
+    }
+
+    /// The rules file, and the text to append to it so that findings like this one stay away.
+    pub fn team_rule(&self, id: &str) -> Result<(RepoPath, String)> {
+        let known = self.existing_store()?.context(NO_REVIEW)?.known()?;
+        let mut known = known.into_iter().map(|known| (known.finding.id.clone(), known)).collect();
+        let Known { finding, outcome, .. } = find(&mut known, id)?;
+        let files: Vec<_> = RULES_FILES.iter().filter_map(|name| RepoPath::new(name)).collect();
+        let existing = files.iter().find_map(|file| Some((file, self.working_file(file).ok()?.0)));
+        let (file, content) = existing.unwrap_or((&files[0], String::new()));
+        let lead = match content.chars().last() {
+            None => "# Review rules\n\n",
+            Some('\n') => "",
+            Some(_) => "\n",
+        };
+        let because = match outcome {
+            Outcome::Dismissed { reason } if !reason.is_empty() => format!(" Reason: {reason}"),
+            _ => String::new(),
+        };
+        let rule = format!("- Do not report findings like \"{}\" (`{}`).{because}", finding.title, finding.path);
+        Ok((file.clone(), format!("{lead}{}\n", rule.split_whitespace().collect::<Vec<_>>().join(" "))))
+    }
+
+    /// A file of the work tree, with its line ends as they are. Never through a symbolic link.
+    pub(super) fn working_file(&self, path: &RepoPath) -> Result<(String, FileFormat)> {
+        let file = path.to_path(self.root());
+        let unreadable = |error| anyhow!("Cannot read {path}: {error}. Review again.");
+        let is_direct = dunce::canonicalize(&file).map_err(unreadable)? == file;
+        ensure!(is_direct, "{path} is now behind a symbolic link. Review again.");
+        let bytes = std::fs::read(&file).map_err(unreadable)?;
+        FileFormat::decode(&bytes).with_context(|| format!("{path} is no longer text. Review again."))
+    }
+
+    fn change<Output>(
+        &self,
+        change: impl FnOnce(Option<&mut Review>, &mut BTreeMap<String, Known>) -> Result<Output>,
+    ) -> Result<Output> {
+        let store = self.existing_store()?.context(NO_REVIEW)?;
+        store.update(&self.slot()?, |review, known| change(review.as_mut(), known))
+    }
+}
+
+fn find<'a>(known: &'a mut BTreeMap<String, Known>, id: &str) -> Result<&'a mut Known> {
+    let start = id.trim().to_lowercase();
+    let mut matches = known.values_mut().filter(|known| !start.is_empty() && known.finding.id.starts_with(&start));
+    match (matches.next(), matches.next()) {
+        (Some(known), None) => Ok(known),
+        (None, _) => bail!("No finding has the id `{id}`. `prelook show --all` lists the ids."),
+        (Some(_), Some(_)) => bail!("Several ids begin with `{id}`. Give more of it."),
+    }
+}
+
+/// Sets a finding's outcome, and moves it to the list of the review where it then belongs.
+fn decide(review: Option<&mut Review>, known: &mut Known, outcome: Outcome) -> Finding {
+    known.outcome = outcome;
+    let id = &known.finding.id;
+    let Some(review) = review else { return known.finding.clone() };
+    let is_open = !matches!(known.outcome, Outcome::Dismissed { .. } | Outcome::Applied | Outcome::FixedByHand);
+    if let Some(finding) = review.finding(id).filter(|_| is_open) {
+        return finding.clone();
+    }
+    let is_it = |finding: &Finding| finding.id == *id;
+    let dismissed = review.dropped.extract_if(.., |own| own.is_dismissed && own.finding.as_ref().is_some_and(is_it));
+    let mut found: Vec<Finding> = dismissed.filter_map(|dropped| dropped.finding).collect();
+    found.extend(review.findings.extract_if(.., |own| is_it(own)));
+    found.extend(review.fixed.extract_if(.., |own| is_it(own)));
+    let Some(finding) = found.pop() else { return known.finding.clone() };
+    match &known.outcome {
+        Outcome::Dismissed { reason } => review.dropped.push(Dropped::dismissed(finding.clone(), reason)),
+        Outcome::Applied | Outcome::FixedByHand => review.fixed.push(finding.clone()),
+        _ => {
+            let is_ahead = |other: &Finding| (!other.shown, other.severity) <= (!finding.shown, finding.severity);
+            let index = review.findings.iter().take_while(|other| is_ahead(other)).count();
+            review.findings.insert(index, finding.clone());
+        }
+    }
+    finding
+}

@@ -1,0 +1,141 @@
+//! From a request to the evidence: the settings, the target, the snapshot and the plan.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+use super::pull_request::PullContext;
+use super::{Request, Workspace};
+use crate::change::{RepoPath, Scope, Text, Tree};
+use crate::config::{Config, Overrides, RepoSettings};
+use crate::evidence::{Evidence, Packet, Sources};
+use crate::git::{SnapshotOptions, Target};
+use crate::model::Models;
+use crate::process::blocking;
+use crate::review::{Lens, Plan};
+
+/// All that a review starts from.
+pub(super) struct Prepared {
+    pub config: Config,
+    pub sources: Sources,
+    pub models: Option<Models>,
+    pub plan: Plan,
+    pub notices: Vec<String>,
+}
+
+impl Workspace {
+    pub fn config(&self, overrides: &Overrides) -> Result<Config> {
+        let own = self.repo_settings()?;
+        let early = Config::load(&self.env, Some(&own), overrides)?;
+        match self.repo.target(early.settings.base.as_deref(), &Scope::WorkTree) {
+            Ok(target) => self.config_at(own, &target, overrides),
+            // Settings are of use without a target, if only to show why there is none.
+            Err(_) => Ok(early),
+        }
+    }
+
+    /// What a review would send. Calls no model.
+    pub async fn evidence(&self, request: Request) -> Result<(Evidence, Vec<Packet>)> {
+        let Prepared { sources, plan, notices, .. } = self.prepare(&request).await?;
+        blocking(move || {
+            let mut evidence = Evidence::gather(sources, plan.packet_tokens)?;
+            evidence.notices.splice(..0, notices);
+            let units: Vec<usize> = (0..evidence.units.len()).collect();
+            let packets = evidence.pack(&units, Lens::ALL_EVIDENCE, plan.packet_tokens);
+            Ok((evidence, packets))
+        })
+        .await
+    }
+
+    pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared> {
+        // The repository's settings come from the target, which the settings can name.
+        let (this, overrides) = (self.clone(), request.overrides.clone());
+        let early = blocking(move || Config::load(&this.env, Some(&this.repo_settings()?), &overrides)).await?;
+        let pull = if self.is_isolated { PullContext::default() } else { self.pull_context(&early).await? };
+        let (this, request) = (self.clone(), request.clone());
+        let (config, sources, lenses, notices) = blocking(move || {
+            let scope = pull.scope.unwrap_or(request.scope);
+            let target = this.repo.target(early.settings.base.or(pull.target).as_deref(), &scope)?;
+            let config = this.config_at(this.repo_settings()?, &target, &request.overrides)?;
+            let limits = &config.settings.limits;
+            let options = SnapshotOptions {
+                scope,
+                paths: request.paths,
+                buffers: request.buffers,
+                max_file_bytes: limits.file_bytes,
+                max_files: limits.files_considered as usize,
+            };
+            let (snapshot, tree) = this.repo.snapshot(&target.base, &options)?;
+            let trusts_rules = config.is_trusted && this.pull_request.is_none();
+            let rules = match target.tip.as_deref().filter(|_| !trusts_rules) {
+                Some(tip) => this.repo.tree_at(tip, limits.file_bytes),
+                None => tree.clone(),
+            };
+            let lenses = config.settings.review.lenses.iter().map(|file| this.read_lens(file, &*rules));
+            let lenses = lenses.collect::<Result<Vec<_>>>()?;
+            let notices = [&config.notices[..], &pull.notices, &target.notices, &snapshot.notices].concat();
+            let stated = request.intent.map(|text| ("what the author says the change is for".to_owned(), text));
+            let sources = Sources {
+                repo: this.repo.clone(),
+                snapshot: Arc::new(snapshot),
+                tree,
+                rules,
+                settings: Arc::new(config.settings.clone()),
+                intent: stated.into_iter().chain(pull.intent).collect(),
+                diff_only: request.diff_only,
+            };
+            Ok((config, sources, lenses, notices))
+        })
+        .await?;
+        let models = Models::resolve(&config).await?;
+        let plan = Plan::new(&config.settings, models.as_ref(), lenses).await;
+        Ok(Prepared { config, sources, models, plan, notices })
+    }
+
+    fn repo_settings(&self) -> Result<RepoSettings<'_>> {
+        let file = self.root().join(Config::FILE);
+        let working = match std::fs::symlink_metadata(&file) {
+            Ok(metadata) if metadata.is_file() => {
+                Some(std::fs::read(&file).with_context(|| format!("Cannot read {}", file.display()))?)
+            }
+            _ => None,
+        };
+        let project = |url: &str| {
+            let mut parts = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
+            let name = parts.next().unwrap_or_default();
+            format!("{}/{name}", parts.next().unwrap_or_default())
+        };
+        let folder = self.root().file_name().map(|name| name.display().to_string());
+        let remotes = self.repo.remotes()?;
+        let names = folder.into_iter().chain(remotes.iter().map(|remote| project(&remote.url))).collect();
+        Ok(RepoSettings { root: self.root(), names, working, target: None })
+    }
+
+    fn config_at(&self, own: RepoSettings<'_>, target: &Target, overrides: &Overrides) -> Result<Config> {
+        let target = match (&target.tip, RepoPath::new(Config::FILE)) {
+            (Some(tip), Some(file)) => self.repo.blob(tip, &file)?,
+            _ => own.working.clone(),
+        };
+        Config::load(&self.env, Some(&RepoSettings { target, ..own }), overrides)
+    }
+
+    /// A lens of the repository's is read like its rules; an absolute path is the user's own.
+    fn read_lens(&self, file: &str, rules: &dyn Tree) -> Result<Lens> {
+        let at_home = file.strip_prefix("~/").and_then(|rest| Some(self.env.home()?.join(rest)));
+        let path = at_home.as_deref().unwrap_or(Path::new(file));
+        let text = if path.is_absolute() {
+            std::fs::read(path).ok().and_then(|bytes| Text::decode(&bytes))
+        } else {
+            RepoPath::new(file).and_then(|path| rules.read(&path))
+        };
+        let Some(text) = text.filter(|text| !text.as_str().trim().is_empty()) else {
+            bail!(
+                "The lens `{file}` is missing or empty. In `review.lenses`, name a text file of the \
+                 target branch, or give an absolute path."
+            );
+        };
+        let name = path.file_stem().unwrap_or_default().display().to_string();
+        Ok(Lens::custom(&name, &crate::secrets::mask(text.as_str())))
+    }
+}

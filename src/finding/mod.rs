@@ -188,8 +188,11 @@ impl Finding {
 
     /// Adds to `also_at`, unless the finding already covers that place.
     pub fn add_place(&mut self, place: Place) {
-        let covers = |path: &RepoPath, range: LineRange| *path == place.path && range.overlaps(place.range);
-        if !covers(&self.path, self.anchor.range) && !self.also_at.iter().any(|own| covers(&own.path, own.range)) {
+        let covers =
+            |path: &RepoPath, range: LineRange| *path == place.path && range.overlaps(place.range);
+        if !covers(&self.path, self.anchor.range)
+            && !self.also_at.iter().any(|own| covers(&own.path, own.range))
+        {
             self.also_at.push(place);
         }
     }

@@ -68,7 +68,9 @@ impl Review {
     }
 
     pub fn is_complete(&self) -> bool {
-        !self.lacks_model() && !self.has_failed() && !self.coverage.iter().any(|file| file.is_gap)
+        !self.lacks_model()
+            && !self.has_failed()
+            && !self.coverage.iter().any(|file| file.is_gap)
             && self.findings.iter().all(|finding| finding.standing != Standing::Unverified)
     }
 

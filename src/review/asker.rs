@@ -51,7 +51,11 @@ impl Asker {
         Self { models, cancel, max_calls, max_tokens, spent: Mutex::default() }
     }
 
-    pub async fn ask(&self, request: &Request, tools: Option<&dyn Tools>) -> Result<Reply, Unanswered> {
+    pub async fn ask(
+        &self,
+        request: &Request,
+        tools: Option<&dyn Tools>,
+    ) -> Result<Reply, Unanswered> {
         let model = self.models.name(request.route);
         let texts = request.parts.iter().chain([&request.system]);
         let estimate = texts.map(|text| u64::from(evidence::tokens(text))).sum();
@@ -63,7 +67,9 @@ impl Asker {
         result.map_err(|error| match error.kind {
             ErrorKind::Cancelled => Unanswered::Cancelled,
             ErrorKind::Failed => Unanswered::Failed(error.message),
-            ErrorKind::Fatal => Unanswered::Failed(spent.unusable.entry(model).or_insert(error.message).clone()),
+            ErrorKind::Fatal => {
+                Unanswered::Failed(spent.unusable.entry(model).or_insert(error.message).clone())
+            }
         })
     }
 
@@ -75,7 +81,9 @@ impl Asker {
         let mut spent = self.spent();
         let used = spent.usage.total(|call| call.input_tokens.saturating_add(call.output_tokens));
         let capped = |what: String, setting| {
-            Err(Unanswered::Capped(format!("the cap of {what} was reached; review again to go on, or raise `review.{setting}`")))
+            Err(Unanswered::Capped(format!(
+                "the cap of {what} was reached; review again to go on, or raise `review.{setting}`"
+            )))
         };
         if self.cancel.is_cancelled() {
             return Err(Unanswered::Cancelled);

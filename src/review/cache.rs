@@ -40,20 +40,30 @@ impl Cache {
             })
         };
         let entries = self.attempt(entries).unwrap_or_default().into_iter();
-        entries.filter(|(_, entry)| still_holds(entry)).map(|(key, entry)| (key, entry.value)).collect()
+        entries
+            .filter(|(_, entry)| still_holds(entry))
+            .map(|(key, entry)| (key, entry.value))
+            .collect()
     }
 
-    pub fn put<Value: Serialize>(&self, results: &[(String, Value)], read: &[(RepoPath, LineRange)]) {
+    pub fn put<Value: Serialize>(
+        &self,
+        results: &[(String, Value)],
+        read: &[(RepoPath, LineRange)],
+    ) {
         let anchor = |(path, range): &(RepoPath, LineRange)| {
             Some((path.clone(), Anchor::new(&self.tree.read(path)?, *range)))
         };
         let rests_on: Vec<_> = read.iter().filter_map(anchor).collect();
-        let entries = results.iter().map(|(key, value)| (key.clone(), Entry { value, rests_on: rests_on.clone() }));
+        let entries = results
+            .iter()
+            .map(|(key, value)| (key.clone(), Entry { value, rests_on: rests_on.clone() }));
         self.attempt(self.store.put_results(&entries.collect::<Vec<_>>()));
     }
 
     pub fn attempt<Value>(&self, result: anyhow::Result<Value>) -> Option<Value> {
-        let note = |error| format!("Some results were not stored, and will be asked for again: {error:#}");
+        let note =
+            |error| format!("Some results were not stored, and will be asked for again: {error:#}");
         result.map_err(|error| self.trouble.set(note(error))).ok()
     }
 
@@ -64,6 +74,7 @@ impl Cache {
 
 /// The lines of today's code that these items show, apart from the units.
 pub fn code_in(items: &[Item]) -> Vec<(RepoPath, LineRange)> {
-    let code = items.iter().filter(|item| matches!(item.kind, ItemKind::Definition | ItemKind::Caller));
+    let code =
+        items.iter().filter(|item| matches!(item.kind, ItemKind::Definition | ItemKind::Caller));
     code.filter_map(|item| item.path.clone().zip(item.range)).collect()
 }

@@ -33,7 +33,12 @@ pub fn first_sight(finding: &Finding, slot: &str) -> Known {
 }
 
 /// Merges `previous` into `review`, applies the user's dismissals, ranks, and updates `known`.
-pub fn settle(review: &mut Review, previous: Option<Review>, known: &mut BTreeMap<String, Known>, carry: &Carry<'_>) {
+pub fn settle(
+    review: &mut Review,
+    previous: Option<Review>,
+    known: &mut BTreeMap<String, Known>,
+    carry: &Carry<'_>,
+) {
     if let Some(previous) = previous {
         carry.take_over(review, previous, known);
     }
@@ -47,7 +52,8 @@ pub fn settle(review: &mut Review, previous: Option<Review>, known: &mut BTreeMa
     }
     rank(&mut review.findings, carry.settings);
     for finding in review.findings.iter().chain(review.dismissed()) {
-        let entry = known.entry(finding.id.clone()).or_insert_with(|| first_sight(finding, carry.slot));
+        let entry =
+            known.entry(finding.id.clone()).or_insert_with(|| first_sight(finding, carry.slot));
         entry.finding.clone_from(finding);
         entry.slot = carry.slot.to_owned();
         entry.was_shown |= finding.shown;
@@ -58,13 +64,19 @@ pub fn settle(review: &mut Review, previous: Option<Review>, known: &mut BTreeMa
 }
 
 impl Carry<'_> {
-    fn take_over(&self, review: &mut Review, previous: Review, known: &mut BTreeMap<String, Known>) {
+    fn take_over(
+        &self,
+        review: &mut Review,
+        previous: Review,
+        known: &mut BTreeMap<String, Known>,
+    ) {
         self.keep_other_files(review, &previous);
         let mut fixed = previous.fixed;
         for mut finding in previous.findings {
             if let Some(current) = review.findings.iter_mut().find(|own| own.id == finding.id) {
                 // A proof holds for as long as the unit and the fix read the same.
-                let is_same = self.is_intact(&finding, self.read) && current.fix.is_some() == finding.fix.is_some();
+                let is_same = self.is_intact(&finding, self.read)
+                    && current.fix.is_some() == finding.fix.is_some();
                 if finding.proof.is_some() && current.standing == Standing::Verified && is_same {
                     (current.standing, current.proof) = (finding.standing, finding.proof);
                 }
@@ -72,8 +84,13 @@ impl Carry<'_> {
             }
             finding.is_new = false;
             let file = review.coverage.iter().find(|file| file.path == finding.path);
-            let was_judged_anew = review.dropped.iter().any(|own| own.finding.as_ref().is_some_and(|f| f.id == finding.id));
-            let went_unread = file.is_some_and(|file| file.is_gap) && finding.lens != Finding::BUILT_IN && !was_judged_anew;
+            let was_judged_anew = review
+                .dropped
+                .iter()
+                .any(|own| own.finding.as_ref().is_some_and(|f| f.id == finding.id));
+            let went_unread = file.is_some_and(|file| file.is_gap)
+                && finding.lens != Finding::BUILT_IN
+                && !was_judged_anew;
             let is_intact = self.is_intact(&finding, self.read);
             if !self.covers(&finding.path) || went_unread && is_intact {
                 review.findings.push(self.moved(finding));
@@ -83,7 +100,10 @@ impl Carry<'_> {
             let was_edited = !is_intact && !self.is_intact(&finding, self.read_working);
             let passes_now = finding.lens == Finding::BUILT_IN && previous.scope == review.scope;
             if was_edited && !went_unread || passes_now {
-                if let Some(known) = known.get_mut(&finding.id).filter(|known| matches!(known.outcome, Outcome::Ignored | Outcome::Replied)) {
+                if let Some(known) = known
+                    .get_mut(&finding.id)
+                    .filter(|known| matches!(known.outcome, Outcome::Ignored | Outcome::Replied))
+                {
                     known.outcome = Outcome::FixedByHand;
                 }
                 fixed.push(finding);
@@ -103,8 +123,16 @@ impl Carry<'_> {
         review.coverage.sort_by(|one, other| one.path.cmp(&other.path));
         let reviewed = previous.reviewed.iter().filter(|(path, _)| !self.covers(path));
         review.reviewed.extend(reviewed.map(|(path, digest)| (path.clone(), digest.clone())));
-        let is_elsewhere = |dropped: &&Dropped| dropped.finding.as_ref().is_some_and(|own| !self.covers(&own.path));
-        let others: Vec<_> = previous.dropped.iter().filter(is_elsewhere).filter(|own| !review.dropped.contains(own)).cloned().collect();
+        let is_elsewhere = |dropped: &&Dropped| {
+            dropped.finding.as_ref().is_some_and(|own| !self.covers(&own.path))
+        };
+        let others: Vec<_> = previous
+            .dropped
+            .iter()
+            .filter(is_elsewhere)
+            .filter(|own| !review.dropped.contains(own))
+            .cloned()
+            .collect();
         review.dropped.extend(others);
         if !previous.overview.summary.is_empty() {
             review.overview.clone_from(&previous.overview);

@@ -22,7 +22,9 @@ pub fn edit(
         // Only a part of the line was quoted, or it came with a margin.
         let part = quote.trim();
         match (&old[..], &new[..]) {
-            ([line], [only]) if line.matches(part).count() == 1 && !rewrites_all(line, part, only) => {
+            ([line], [only])
+                if line.matches(part).count() == 1 && !rewrites_all(line, part, only) =>
+            {
                 new = vec![line.replacen(part, only.trim(), 1)];
             }
             _ => return Err("the quote did not match whole lines"),
@@ -49,7 +51,10 @@ pub fn restoring(file: &FileChange, range: LineRange, replacement: &str) -> Resu
 }
 
 /// The edits as one fix, if they do not collide and leave every file parsing as well as before.
-pub fn combine(edits: Vec<Edit>, read: impl Fn(&RepoPath) -> Option<Text>) -> Result<Fix, Withheld> {
+pub fn combine(
+    edits: Vec<Edit>,
+    read: impl Fn(&RepoPath) -> Option<Text>,
+) -> Result<Fix, Withheld> {
     let fix = Fix { edits };
     for path in fix.paths() {
         let text = read(path).ok_or("it edits a file that is not there")?;
@@ -70,7 +75,9 @@ fn finish(
 ) -> Result<Edit, Withheld> {
     // Some secrets are known only by the lines around them.
     let masked = Text::new(&secrets::mask(text.as_str()));
-    if masked.slice(range) != text.slice(range) || new.iter().any(|line| line.contains(secrets::MASK)) {
+    if masked.slice(range) != text.slice(range)
+        || new.iter().any(|line| line.contains(secrets::MASK))
+    {
         return Err("it would rewrite a line that holds a secret");
     }
     if old.iter().map(|line| line.trim_end()).eq(new.iter().map(|line| line.trim_end())) {
@@ -145,7 +152,8 @@ fn step_of<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
 fn reindent(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec<String> {
     let old: Vec<&str> = filled(text.slice(range).lines()).collect();
     let (Some(old_first), Some(new_first)) = (old.first(), filled(&new).next()) else { return new };
-    let indented = old.iter().copied().chain(text.lines()).find(|line| line.starts_with([' ', '\t']));
+    let indented =
+        old.iter().copied().chain(text.lines()).find(|line| line.starts_with([' ', '\t']));
     let uses_tabs = indented.is_some_and(|line| line.starts_with('\t'));
     let step = step_of(if uses_tabs { new.join("\n") } else { text.as_str().into() }.lines());
     let width = |line: &str| -> usize {
@@ -157,7 +165,10 @@ fn reindent(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec
     let is_only_moved = old.iter().map(|line| line.trim()).eq(filled(&new).map(|line| line.trim()));
     let is_foreign = new_first.starts_with(if uses_tabs { ' ' } else { '\t' });
     // A replacement that stands at another depth than a faithful quote means to, unless it is flush left.
-    let is_deliberate = quoted == wanted && !is_foreign && given > 0 && (is_only_moved || !keeps_first_line && given.abs_diff(wanted) % step == 0);
+    let is_deliberate = quoted == wanted
+        && !is_foreign
+        && given > 0
+        && (is_only_moved || !keeps_first_line && given.abs_diff(wanted) % step == 0);
     let shift = if is_deliberate { 0 } else { wanted as isize - given as isize };
     // Trimming the whole string takes the indentation of its first line alone.
     let rest_depth = filled(&new).skip(1).map(|line| width(line)).min();
@@ -165,7 +176,8 @@ fn reindent(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec
     let old_depth = old.iter().map(|line| width(line)).min().unwrap_or(0);
     let only_first_was_trimmed = given == 0
         && rest_depth.is_some_and(|depth| {
-            let closes = filled(&new).skip(1).any(|line| line.trim_start().starts_with(['}', ')', ']']));
+            let closes =
+                filled(&new).skip(1).any(|line| line.trim_start().starts_with(['}', ')', ']']));
             depth > 0 && depth >= old_depth + if opens_block && !closes { step } else { 0 }
         });
     let mut is_first = true;
@@ -205,10 +217,12 @@ fn without_neighbours(mut new: Vec<String>, text: &Text, range: LineRange) -> Ve
         let own_tail = (range.end + 1).checked_sub(count as u32).filter(|&at| at >= range.start);
         range.end + count as u32 <= text.line_count()
             && repeats(tail, range.end + 1)
-            && !own_tail.is_some_and(|at| count > 0 && text.line(at) == tail[0] && repeats(tail, at))
+            && !own_tail
+                .is_some_and(|at| count > 0 && text.line(at) == tail[0] && repeats(tail, at))
     };
     // A closing brace may be the replacement's own, so brackets decide before length does.
-    let cuts = above.flat_map(|head| (0..new.len() - head).filter(|&n| below(n)).map(move |n| (head, n)));
+    let cuts =
+        above.flat_map(|head| (0..new.len() - head).filter(|&n| below(n)).map(move |n| (head, n)));
     let cost = |&(head, tail): &(usize, usize)| {
         (imbalance(&new[head..new.len() - tail]), std::cmp::Reverse(head + tail))
     };
@@ -223,7 +237,12 @@ fn without_neighbours(mut new: Vec<String>, text: &Text, range: LineRange) -> Ve
 mod tests {
     use super::*;
 
-    fn fixed(file: &str, content: &str, quote: &str, replacement: &str) -> Result<String, Withheld> {
+    fn fixed(
+        file: &str,
+        content: &str,
+        quote: &str,
+        replacement: &str,
+    ) -> Result<String, Withheld> {
         let (path, text) = (RepoPath::new(file).unwrap(), Text::new(content));
         let range = super::super::locate::in_text(&text, quote, 1).unwrap();
         let edit = edit(&path, &text, range, quote, replacement)?;
@@ -244,10 +263,15 @@ mod tests {
             "```python\nif x:\n    use(x)\n```",
         ] {
             for quote in ["use(x)", "        use(x)"] {
-                assert_eq!(fixed("a.py", PYTHON, quote, replacement).unwrap(), expected, "{replacement}");
+                assert_eq!(
+                    fixed("a.py", PYTHON, quote, replacement).unwrap(),
+                    expected,
+                    "{replacement}"
+                );
             }
         }
-        let guarded = PYTHON.replace("    return", "    if not a:\n        return None\n    return");
+        let guarded =
+            PYTHON.replace("    return", "    if not a:\n        return None\n    return");
         let flush = "if not a:\n    return None\nreturn a[0]";
         assert_eq!(fixed("a.py", PYTHON, "    return a[0]", flush).unwrap(), guarded);
     }
@@ -261,7 +285,8 @@ mod tests {
     #[test]
     fn uses_tabs_in_a_file_of_tabs_and_keeps_its_own_closing_brace() {
         let expected = GO.replace("\t\tuse(x)", "\t\tif x {\n\t\t\tuse(x)\n\t\t}");
-        for replacement in ["if x {\n  use(x)\n}", "        if x {\n            use(x)\n        }"] {
+        for replacement in ["if x {\n  use(x)\n}", "        if x {\n            use(x)\n        }"]
+        {
             assert_eq!(fixed("a.go", GO, "\t\tuse(x)", replacement).unwrap(), expected);
         }
     }

@@ -14,7 +14,11 @@ pub struct Gaps {
 
 impl Gaps {
     /// Notes a step that has no answer, and the files that it should have read.
-    pub fn record<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>, cause: &Unanswered) {
+    pub fn record<'a>(
+        &mut self,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+        cause: &Unanswered,
+    ) {
         for path in paths {
             if !matches!(self.files.get(path), Some(Unanswered::Failed(_))) {
                 self.files.insert(path.clone(), cause.clone());
@@ -32,7 +36,9 @@ impl Gaps {
                     (CoverageStatus::Skipped, "no model; only the built-in checks read it")
                 }
                 None => continue,
-                Some(Unanswered::Capped(reason)) if was_read(&file.path) => (CoverageStatus::Truncated, &**reason),
+                Some(Unanswered::Capped(reason)) if was_read(&file.path) => {
+                    (CoverageStatus::Truncated, &**reason)
+                }
                 Some(Unanswered::Capped(reason)) => (CoverageStatus::Skipped, &**reason),
                 Some(cause) => (CoverageStatus::Failed, cause.reason()),
             };
@@ -41,9 +47,13 @@ impl Gaps {
         for cause in self.causes {
             match cause {
                 Unanswered::Cancelled => {
-                    review.failures.push("The review was cancelled. Review again to finish it.".into());
+                    review
+                        .failures
+                        .push("The review was cancelled. Review again to finish it.".into());
                 }
-                Unanswered::Capped(reason) => review.notices.push(format!("The review stopped: {reason}.")),
+                Unanswered::Capped(reason) => {
+                    review.notices.push(format!("The review stopped: {reason}."))
+                }
                 Unanswered::Failed(reason) => review.failures.push(reason),
             }
         }

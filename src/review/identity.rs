@@ -28,7 +28,8 @@ fn words(text: &str) -> Words {
                 return vec![word.into()];
             }
             let endings = ["ing", "ion", "ed", "es", "s", "e"];
-            let stem = endings.iter().find_map(|end| word.strip_suffix(end).filter(|s| s.len() > 2));
+            let stem =
+                endings.iter().find_map(|end| word.strip_suffix(end).filter(|s| s.len() > 2));
             vec![stem.unwrap_or(word).chars().take(4 + usize::from(word.len() > 8)).collect()]
         })
         .collect()
@@ -89,7 +90,8 @@ pub fn points_at(one: &Finding, other: &Finding) -> bool {
 /// Whether two findings of one review, in different places, have one root cause.
 pub fn same_cause(one: &Finding, other: &Finding) -> bool {
     let is_worry = |f: &Finding| f.kind == Kind::Question && f.category == "security";
-    let (titles, (title, whole)) = ((words(&one.title), words(&other.title)), claim_likeness(one, other));
+    let (titles, (title, whole)) =
+        ((words(&one.title), words(&other.title)), claim_likeness(one, other));
     let names_differ = titles.0.symmetric_difference(&titles.1).any(|word| is_name(word));
     is_worry(one) && is_worry(other)
         || one.title == other.title && one.body == other.body
@@ -115,9 +117,12 @@ pub fn same_code(finding: &Finding, earlier: &Finding, evidence: &Evidence) -> b
         return finding.side == Side::Old || place.is_none_or(|at| at.overlaps(finding.range));
     }
     let is_still_there = evidence.units.iter().any(|unit| {
-        unit.path == earlier.path && unit.range.is_some() && Some(&unit.name) == name(earlier).as_ref()
+        unit.path == earlier.path
+            && unit.range.is_some()
+            && Some(&unit.name) == name(earlier).as_ref()
     });
-    let is_same_file = file.is_some_and(|file| [&file.path, file.old_path()].contains(&&earlier.path));
+    let is_same_file =
+        file.is_some_and(|file| [&file.path, file.old_path()].contains(&&earlier.path));
     !is_still_there && (is_same_file || name(finding) == name(earlier))
 }
 
@@ -130,7 +135,8 @@ pub fn relevance(finding: &Finding, earlier: &Finding) -> f64 {
 
 /// Whether the finding says what a tool already says about the same line.
 pub fn repeats(finding: &Finding, tool: &Place) -> bool {
-    if finding.side == Side::Old || finding.path != tool.path || !finding.range.overlaps(tool.range) {
+    if finding.side == Side::Old || finding.path != tool.path || !finding.range.overlaps(tool.range)
+    {
         return false;
     }
     let code = words(&finding.code);
@@ -139,9 +145,12 @@ pub fn repeats(finding: &Finding, tool: &Place) -> bool {
     let whole = &words(&format!("{} {}", finding.title, finding.body)) - &code;
     // A rule's code and the tool's name are no part of its message.
     let message: Words = said.iter().filter(|word| !is_name(word)).cloned().collect();
-    let cites_rule = said.iter().any(|word| word.len() > 3 && is_name(word) && title.contains(word));
+    let cites_rule =
+        said.iter().any(|word| word.len() > 3 && is_name(word) && title.contains(word));
     let shared = |claim: &Words| message.intersection(claim).count();
-    cites_rule || shared(&title) > 0 && (shared(&whole) * 2 >= message.len() || shared(&title) * 2 >= title.len())
+    cites_rule
+        || shared(&title) > 0
+            && (shared(&whole) * 2 >= message.len() || shared(&title) * 2 >= title.len())
 }
 
 /// Whether the title objects to a credential itself, rather than to what the line does with it.
@@ -174,19 +183,33 @@ mod tests {
     fn a_rewording_is_the_same_claim_and_another_bug_on_the_line_is_not() {
         let first = claim("Division by zero when scores is empty", "An empty list makes len zero.");
         assert!(same_claim(&first, &claim("Empty scores divides by zero", "It raises.")));
-        assert!(!same_claim(&first, &claim("The bonus is added to scores twice", "The caller adds it.")));
+        assert!(!same_claim(
+            &first,
+            &claim("The bonus is added to scores twice", "The caller adds it.")
+        ));
     }
 
     #[test]
     fn like_titles_about_different_names_are_different_causes() {
-        let about = |name| claim(&format!("An empty list makes {name} divide by zero and crash the nightly report job"), "Same.");
+        let about = |name| {
+            claim(
+                &format!(
+                    "An empty list makes {name} divide by zero and crash the nightly report job"
+                ),
+                "Same.",
+            )
+        };
         assert!(!same_cause(&about("mean_a"), &about("mean_b")));
         assert!(same_cause(&about("mean_a"), &about("mean_a")));
     }
 
     #[test]
     fn only_the_tools_own_point_is_a_repeat() {
-        let tool = |note: &str| Place { path: RepoPath::new("a.py").unwrap(), range: LineRange::line(1), note: note.into() };
+        let tool = |note: &str| Place {
+            path: RepoPath::new("a.py").unwrap(),
+            range: LineRange::line(1),
+            note: note.into(),
+        };
         let linter = tool("F821 Undefined name `bonus`");
         assert!(repeats(&claim("bonus is undefined here", "It raises NameError."), &linter));
         assert!(!repeats(&claim("Division by zero when scores is empty", "len is 0."), &linter));

@@ -52,13 +52,16 @@ impl<'a> Ledger<'a> {
                 && if identity::same_place(lead, finding) {
                     identity::same_claim(lead, finding)
                 } else {
-                    may_join_afar && lead.in_diff == finding.in_diff && identity::same_cause(lead, finding)
+                    may_join_afar
+                        && lead.in_diff == finding.in_diff
+                        && identity::same_cause(lead, finding)
                 }
         };
         if let Some(cause) = self.causes.iter_mut().find(shares_cause) {
             return cause.others.push(claim);
         }
-        let inherited = self.predecessors(finding).find(|earlier| identity::same_claim(finding, earlier));
+        let inherited =
+            self.predecessors(finding).find(|earlier| identity::same_claim(finding, earlier));
         claim.finding.id = match inherited {
             Some(earlier) => earlier.id.clone(),
             None => identity::new_id(finding, |id| self.is_in_use(id) || self.known(id).is_some()),
@@ -72,18 +75,30 @@ impl<'a> Ledger<'a> {
     pub fn next_hearing(&mut self, remarks: bool) -> Option<(Hearing, Vec<(usize, String)>)> {
         let waiting: Vec<usize> = self.waiting().collect();
         let finding = |index: &usize| &self.causes[*index].lead.finding;
-        let first = waiting.iter().min_by_key(|index| (finding(index).kind, finding(index).severity))?;
+        let first =
+            waiting.iter().min_by_key(|index| (finding(index).kind, finding(index).severity))?;
         let lead = finding(first);
         let (hearing, indices) = if lead.kind == Kind::Defect {
             let peers = self.causes[..*first].iter().map(|cause| &cause.lead.finding);
             let peers = peers.filter(|peer| peer.kind == Kind::Defect).filter(|peer| {
-                identity::same_place(peer, lead) || identity::same_unit(peer, lead) || identity::points_at(peer, lead)
+                identity::same_place(peer, lead)
+                    || identity::same_unit(peer, lead)
+                    || identity::points_at(peer, lead)
             });
-            let earlier = self.predecessors(lead).chain(peers).take(MOST_EARLIER).cloned().collect();
+            let earlier =
+                self.predecessors(lead).chain(peers).take(MOST_EARLIER).cloned().collect();
             let feedback = refute::feedback(lead, self.known);
-            (Hearing::Defect { finding: Box::new(self.causes[*first].merged()), earlier, feedback }, vec![*first])
+            (
+                Hearing::Defect {
+                    finding: Box::new(self.causes[*first].merged()),
+                    earlier,
+                    feedback,
+                },
+                vec![*first],
+            )
         } else if remarks {
-            let indices: Vec<usize> = waiting.iter().copied().filter(|at| finding(at).path == lead.path).collect();
+            let indices: Vec<usize> =
+                waiting.iter().copied().filter(|at| finding(at).path == lead.path).collect();
             (Hearing::Remarks(indices.iter().map(finding).cloned().collect()), indices)
         } else {
             return None;
@@ -98,7 +113,9 @@ impl<'a> Ledger<'a> {
     /// The causes that still need a refuter.
     pub fn waiting(&self) -> impl Iterator<Item = usize> {
         let waits = |cause: &Cause| {
-            cause.lead.verdict.is_none() && !cause.is_with_refuter && self.dismissal(&cause.lead.finding).is_none()
+            cause.lead.verdict.is_none()
+                && !cause.is_with_refuter
+                && self.dismissal(&cause.lead.finding).is_none()
         };
         (0..self.causes.len()).filter(move |&index| waits(&self.causes[index]))
     }
@@ -108,7 +125,8 @@ impl<'a> Ledger<'a> {
         let Cause { lead, others, .. } = &mut self.causes[index];
         lead.verdict = Some(verdict);
         // That a claim is wrong in one place says nothing of another.
-        let is_freed = |other: &mut Claim| is_refuted && !identity::same_place(&lead.finding, &other.finding);
+        let is_freed =
+            |other: &mut Claim| is_refuted && !identity::same_place(&lead.finding, &other.finding);
         let freed: Vec<Claim> = others.extract_if(.., is_freed).collect();
         self.adopt_id(index);
         freed.into_iter().for_each(|claim| self.enter(claim));
@@ -116,21 +134,28 @@ impl<'a> Ledger<'a> {
 
     /// The findings that stand so far, and those that do not.
     pub fn balance(&self) -> (Vec<Finding>, Vec<Dropped>) {
-        let (mut standing, mut dropped): (Vec<(Finding, Option<&str>)>, _) = (Vec::new(), Vec::new());
+        let (mut standing, mut dropped): (Vec<(Finding, Option<&str>)>, _) =
+            (Vec::new(), Vec::new());
         for cause in &self.causes {
             let mut finding = cause.merged();
             finding.is_new = self.known(&finding.id).is_none();
             match (self.dismissal(&finding), &cause.lead.verdict) {
                 (None, None) => {}
                 (None, Some(Ok(verdict))) if verdict.is_refuted => {
-                    dropped.push(Dropped { is_refuted: true, ..Dropped::new(finding, &verdict.reason) });
+                    dropped.push(Dropped {
+                        is_refuted: true,
+                        ..Dropped::new(finding, &verdict.reason)
+                    });
                 }
                 (Some(known), None) => {
                     standing.push((Finding { standing: known.finding.standing, ..finding }, None));
                 }
-                (_, Some(Ok(verdict))) => standing.push((upheld(finding, verdict), verdict.same_as.as_deref())),
+                (_, Some(Ok(verdict))) => {
+                    standing.push((upheld(finding, verdict), verdict.same_as.as_deref()))
+                }
                 (_, Some(Err(unanswered))) => {
-                    let reason = Some(format!("The refuter could not answer: {}", unanswered.reason()));
+                    let reason =
+                        Some(format!("The refuter could not answer: {}", unanswered.reason()));
                     standing.push((Finding { reason, ..finding }, None));
                 }
             }
@@ -142,7 +167,9 @@ impl<'a> Ledger<'a> {
                     && other.kind == Kind::Defect
                     && identity::same_place(finding, other)
                     && identity::same_claim(finding, other);
-                other.id != finding.id && other.standing != Standing::Unverified && (Some(other.id.as_str()) == *same_as || repeats_defect)
+                other.id != finding.id
+                    && other.standing != Standing::Unverified
+                    && (Some(other.id.as_str()) == *same_as || repeats_defect)
             };
             match standing.iter().position(is_twin) {
                 Some(twin) => {
@@ -176,9 +203,13 @@ impl<'a> Ledger<'a> {
         let all = self.known.iter().rev().map(|known| &known.finding);
         let mut earlier: Vec<&Finding> = all
             .filter(|earlier| (earlier.side == Side::Old) == (finding.side == Side::Old))
-            .filter(|earlier| identity::same_code(finding, earlier, self.evidence) && !self.is_in_use(&earlier.id))
+            .filter(|earlier| {
+                identity::same_code(finding, earlier, self.evidence) && !self.is_in_use(&earlier.id)
+            })
             .collect();
-        earlier.sort_by_key(|earlier| (self.dismissal(earlier).is_none(), earlier.title != finding.title));
+        earlier.sort_by_key(|earlier| {
+            (self.dismissal(earlier).is_none(), earlier.title != finding.title)
+        });
         earlier.into_iter()
     }
 
@@ -203,7 +234,11 @@ impl Cause {
 
 /// Adds what `other` knows of the same root cause.
 fn join(finding: &mut Finding, other: &Finding) {
-    let own = Place { path: other.path.clone(), range: other.anchor.range, note: "The same problem".into() };
+    let own = Place {
+        path: other.path.clone(),
+        range: other.anchor.range,
+        note: "The same problem".into(),
+    };
     for place in [own].into_iter().chain(other.also_at.iter().cloned()) {
         finding.add_place(place);
     }

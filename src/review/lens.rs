@@ -39,29 +39,51 @@ impl Lens {
     }
 
     fn new(name: &str, route: Route, question: &str, kinds: &'static [ItemKind]) -> Self {
-        Self { name: name.into(), route, question: question.trim().into(), kinds, summarises: false }
+        Self {
+            name: name.into(),
+            route,
+            question: question.trim().into(),
+            kinds,
+            summarises: false,
+        }
     }
 
     fn built_in(depth: Depth, settings: &ReviewSettings) -> Vec<Self> {
         use ItemKind::*;
         let summarises = !settings.problems_only;
         if depth == Depth::Quick {
-            return vec![Self { summarises, ..Self::custom("quick", include_str!("prompts/quick.md")) }];
+            return vec![Self {
+                summarises,
+                ..Self::custom("quick", include_str!("prompts/quick.md"))
+            }];
         }
         let attempts = if depth == Depth::Deep { settings.attempts.max(1) } else { 1 };
         let heavy = (0..attempts).map(|attempt| Route::Heavy { attempt }).flat_map(|route| {
             let correctness = &[Rules, Intent, Unit, Definition, Caller, Test, History];
             let security = &[Rules, Intent, Unit, Definition, Caller, History];
             [
-                Self::new("correctness", route, include_str!("prompts/correctness.md"), correctness),
+                Self::new(
+                    "correctness",
+                    route,
+                    include_str!("prompts/correctness.md"),
+                    correctness,
+                ),
                 Self::new("security", route, include_str!("prompts/security.md"), security),
             ]
         });
         let conventions = include_str!("prompts/conventions.md");
         let overview = include_str!("prompts/overview.md");
         let light = [
-            Self::new("conventions", Route::Medium, conventions, &[Rules, Intent, Unit, Test, Related]),
-            Self { summarises, ..Self::new("overview", Route::Light, overview, &[Intent, Unit]) },
+            Self::new(
+                "conventions",
+                Route::Medium,
+                conventions,
+                &[Rules, Intent, Unit, Test, Related],
+            ),
+            Self {
+                summarises,
+                ..Self::new("overview", Route::Light, overview, &[Rules, Intent, Unit])
+            },
         ];
         heavy.chain(light.into_iter().filter(|_| !settings.problems_only)).collect()
     }
@@ -72,13 +94,14 @@ impl Lens {
             task += SUMMARY;
         }
         if let Route::Heavy { attempt: attempt @ 1.. } = self.route {
-            let order = if attempt % 2 == 1 { "the last unit" } else { "the callers and the tests" };
+            let order =
+                if attempt % 2 == 1 { "the last unit" } else { "the callers and the tests" };
             task += &format!("This is independent reading {}. Start from {order}.\n", attempt + 1);
         }
         if !settings.focus.is_empty() {
             task += &format!("Look most closely at: {}.\n", settings.focus.join("; "));
         }
-        task + &preferences(settings)
+        task
     }
 
     /// All that shapes this lens's answers, other than the evidence.
@@ -97,13 +120,6 @@ impl Lens {
             schema: reply::findings_schema(self.summarises),
         }
     }
-}
-
-/// The user's standing wishes, which every prompt carries.
-pub(super) fn preferences(settings: &ReviewSettings) -> String {
-    let instructions = settings.instructions.iter().map(|text| format!("The team adds: {text}\n"));
-    let language = settings.language.iter().map(|name| format!("Write your prose in {name}.\n"));
-    instructions.chain(language).collect()
 }
 
 /// A prompt's parts, from the one that most requests share to the one that fewest do.

@@ -18,10 +18,13 @@ pub fn in_change(file: &FileChange, quote: &str, hint: i64) -> Option<Located> {
         file.hunks.iter().any(|hunk| range.start < hunk.new_start && hunk.new_start <= range.end)
     };
     readings(quote).find_map(|quote| {
-        let found = |side, lines| occurrences(lines, &quote).into_iter().map(move |range| {
-            let in_diff = file.touches(side, range) || side == Side::New && spans_a_removal(range);
-            Located { side, range, in_diff }
-        });
+        let found = |side, lines| {
+            occurrences(lines, &quote).into_iter().map(move |range| {
+                let in_diff =
+                    file.touches(side, range) || side == Side::New && spans_a_removal(range);
+                Located { side, range, in_diff }
+            })
+        };
         let removed = found(Side::Old, &old).filter(|place| place.in_diff);
         found(Side::New, &new).chain(removed).min_by_key(|place| {
             (!place.in_diff, place.side == Side::Old, distance(place.range, hint))

@@ -86,11 +86,16 @@ pub fn run(job: &Job, runtime: &Handle) -> (Review, Run) {
     });
     let mut pipeline = Pipeline {
         job,
-        gate: Gate { snapshot: &sources.snapshot, tree: &*sources.tree, settings, taken: &job.taken },
+        gate: Gate {
+            snapshot: &sources.snapshot,
+            tree: &*sources.tree,
+            settings,
+            taken: &job.taken,
+        },
         cache,
         ledger: Ledger::new(&job.evidence, &known),
         keys: keys.collect(),
-        refuter: models.map(|models| refute::identity(settings, models)).unwrap_or_default(),
+        refuter: models.map(refute::identity).unwrap_or_default(),
         readings: BTreeMap::new(),
         dropped: Vec::new(),
         gaps: Gaps::default(),
@@ -102,7 +107,11 @@ pub fn run(job: &Job, runtime: &Handle) -> (Review, Run) {
     if let Some(asker) = &job.asker {
         let misses = pipeline.recall();
         pipeline.announce();
-        let steps = Steps { evidence: job.evidence.clone(), asker: asker.clone(), packet_tokens: job.plan.packet_tokens };
+        let steps = Steps {
+            evidence: job.evidence.clone(),
+            asker: asker.clone(),
+            packet_tokens: job.plan.packet_tokens,
+        };
         pipeline.ask(misses, &steps, runtime);
     }
     pipeline.finish()
@@ -112,7 +121,10 @@ impl Pipeline<'_> {
     fn enter_built_in(&mut self, findings: Vec<Finding>) {
         for mut finding in findings {
             units::mark(&mut finding, &self.job.evidence);
-            let verdict = Verdict { reason: finding.reason.clone().unwrap_or_default(), ..Verdict::default() };
+            let verdict = Verdict {
+                reason: finding.reason.clone().unwrap_or_default(),
+                ..Verdict::default()
+            };
             self.ledger.enter(Claim { finding, key: String::new(), verdict: Some(Ok(verdict)) });
         }
     }
@@ -155,7 +167,10 @@ impl Pipeline<'_> {
             }
             for title in &reading.malformed {
                 let title = if title.is_empty() { "A finding with no title" } else { title };
-                self.drop_once(Dropped::unplaced(title, "it lacks a path, a quote, a title or a severity"));
+                self.drop_once(Dropped::unplaced(
+                    title,
+                    "it lacks a path, a quote, a title or a severity",
+                ));
             }
             self.readings.insert((unit, lens), reading);
         }
@@ -170,7 +185,11 @@ impl Pipeline<'_> {
     }
 
     fn drop_once(&mut self, dropped: Dropped) {
-        if !self.dropped.iter().any(|own| own.title == dropped.title && own.reason == dropped.reason) {
+        if !self
+            .dropped
+            .iter()
+            .any(|own| own.title == dropped.title && own.reason == dropped.reason)
+        {
             self.dropped.push(dropped);
         }
     }
@@ -186,12 +205,18 @@ impl Pipeline<'_> {
                 let steps = steps.clone();
                 if let Some((hearing, causes)) = self.ledger.next_hearing(looks_left == 0) {
                     if self.job.skip_refuter {
-                        causes.iter().for_each(|(cause, _)| self.ledger.judge(*cause, Ok(Verdict::default())));
+                        causes.iter().for_each(|(cause, _)| {
+                            self.ledger.judge(*cause, Ok(Verdict::default()))
+                        });
                         continue;
                     }
                     tasks.spawn_on(async move { Finished::Hearing { causes, answer: steps.hear(hearing).await } }, runtime);
                 } else if let Some((lens, mut packet)) = looks.pop_front() {
-                    packet.items.extend(step::taken_item(&self.job.taken, &packet, &self.job.evidence));
+                    packet.items.extend(step::taken_item(
+                        &self.job.taken,
+                        &packet,
+                        &self.job.evidence,
+                    ));
                     let look = steps.look(self.job.plan.lenses[lens].clone(), packet.items);
                     tasks.spawn_on(async move { Finished::Look { lens, units: packet.units, answer: look.await } }, runtime);
                 } else {
@@ -210,7 +235,9 @@ impl Pipeline<'_> {
                 }
                 Some(Ok(Finished::Hearing { causes, answer })) => self.heard(causes, answer),
                 Some(Err(error)) => {
-                    let bug = Unanswered::Failed(format!("prelook hit a bug ({error}). Please report it."));
+                    let bug = Unanswered::Failed(format!(
+                        "prelook hit a bug ({error}). Please report it."
+                    ));
                     self.gaps.record(self.job.evidence.units.iter().map(|unit| &unit.path), &bug);
                 }
                 None => return,
@@ -226,15 +253,18 @@ impl Pipeline<'_> {
         let mut packets = Vec::new();
         for (lens, units) in misses.iter().enumerate().filter(|(_, units)| !units.is_empty()) {
             let packed = evidence.pack(units, plan.lenses[lens].kinds, plan.packet_tokens);
-            packets.extend(packed.into_iter().enumerate().map(|(rank, packet)| (rank, lens, packet)));
+            packets
+                .extend(packed.into_iter().enumerate().map(|(rank, packet)| (rank, lens, packet)));
         }
         packets.sort_by_key(|&(rank, lens, _)| (rank, lens));
         packets.into_iter().map(|(_, lens, packet)| (lens, packet)).collect()
     }
 
     fn report_progress(&self, done: u32, left: u32, is_reading: bool, started: Instant) {
-        let mut message = String::from(if is_reading { "Reading the change" } else { "Verifying findings" });
-        let seconds_left = (started.elapsed() * left).checked_div(done).map_or(0, |time| time.as_secs());
+        let mut message =
+            String::from(if is_reading { "Reading the change" } else { "Verifying findings" });
+        let seconds_left =
+            (started.elapsed() * left).checked_div(done).map_or(0, |time| time.as_secs());
         if self.job.plan.calls_at_once == 1 && done > 0 {
             message += &match seconds_left {
                 0..90 => format!(", about {} s left", seconds_left.max(1)),
@@ -244,20 +274,33 @@ impl Pipeline<'_> {
         (self.job.events)(Event::Progress { done, total: done + left, message });
     }
 
-    fn looked(&mut self, lens: usize, indices: &[usize], answer: Result<Answer<Reading>, Unanswered>) {
+    fn looked(
+        &mut self,
+        lens: usize,
+        indices: &[usize],
+        answer: Result<Answer<Reading>, Unanswered>,
+    ) {
         let units: Vec<_> = indices.iter().map(|&index| &self.job.evidence.units[index]).collect();
         let Answer { value, model, read } = match answer {
             Ok(answer) => answer,
-            Err(unanswered) => return self.gaps.record(units.iter().map(|unit| &unit.path), &unanswered),
+            Err(unanswered) => {
+                return self.gaps.record(units.iter().map(|unit| &unit.path), &unanswered);
+            }
         };
         let parts = indices.iter().zip(units::split(value, &units, &self.gate));
-        let sights: Vec<_> = parts.map(|(&unit, reading)| (lens, unit, Sight { reading, model: model.clone() })).collect();
+        let sights: Vec<_> = parts
+            .map(|(&unit, reading)| (lens, unit, Sight { reading, model: model.clone() }))
+            .collect();
         let keyed = sights.iter().map(|(_, unit, sight)| (self.keys[lens][*unit].clone(), sight));
         self.cache.put(&keyed.collect::<Vec<_>>(), &read);
         self.enter(sights);
     }
 
-    fn heard(&mut self, causes: Vec<(usize, String)>, answer: Result<Answer<Vec<Verdict>>, Unanswered>) {
+    fn heard(
+        &mut self,
+        causes: Vec<(usize, String)>,
+        answer: Result<Answer<Vec<Verdict>>, Unanswered>,
+    ) {
         let (causes, keys): (Vec<usize>, Vec<String>) = causes.into_iter().unzip();
         match answer {
             Ok(Answer { value: verdicts, read, .. }) => {
@@ -270,7 +313,9 @@ impl Pipeline<'_> {
             }
             Err(unanswered) => {
                 self.gaps.record([], &unanswered);
-                causes.into_iter().for_each(|cause| self.ledger.judge(cause, Err(unanswered.clone())));
+                causes
+                    .into_iter()
+                    .for_each(|cause| self.ledger.judge(cause, Err(unanswered.clone())));
             }
         }
     }
@@ -278,14 +323,22 @@ impl Pipeline<'_> {
     /// Tells of each blocking finding that is new or has changed, and of each that has gone.
     fn announce(&mut self) {
         let findings = self.ledger.balance().0.into_iter();
-        let blocking = findings.filter(|finding| finding.is_blocking() && self.ledger.dismissal(finding).is_none());
-        let now: BTreeMap<_, _> = blocking.map(|finding| (finding.id.clone(), Finding { shown: true, ..finding })).collect();
-        let changed: Vec<_> = now.values().filter(|finding| self.announced.get(&finding.id) != Some(finding)).collect();
+        let blocking = findings
+            .filter(|finding| finding.is_blocking() && self.ledger.dismissal(finding).is_none());
+        let now: BTreeMap<_, _> = blocking
+            .map(|finding| (finding.id.clone(), Finding { shown: true, ..finding }))
+            .collect();
+        let changed: Vec<_> = now
+            .values()
+            .filter(|finding| self.announced.get(&finding.id) != Some(finding))
+            .collect();
         // The user may act on a finding before the review ends.
         if changed.iter().any(|finding| finding.is_new) {
             self.cache.attempt(self.job.store.update(&self.job.slot, |_, known| {
                 for &finding in &changed {
-                    known.entry(finding.id.clone()).or_insert_with(|| super::carry::first_sight(finding, &self.job.slot));
+                    known
+                        .entry(finding.id.clone())
+                        .or_insert_with(|| super::carry::first_sight(finding, &self.job.slot));
                 }
                 Ok(())
             }));
@@ -313,7 +366,8 @@ impl Pipeline<'_> {
             ..Review::default()
         };
         review.usage.reused = self.reused;
-        let was_read = |path: &_| self.readings.keys().any(|&(unit, _)| evidence.units[unit].path == *path);
+        let was_read =
+            |path: &_| self.readings.keys().any(|&(unit, _)| evidence.units[unit].path == *path);
         self.gaps.write_into(&mut review, was_read);
         (review, self.run)
     }

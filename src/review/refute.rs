@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::{identity, lens, reply};
 use crate::change::{Side, digest};
-use crate::config::ReviewSettings;
 use crate::evidence::{Item, ItemKind};
 use crate::finding::{Finding, Outcome, Severity};
 use crate::model::{Models, Request, Route};
@@ -43,8 +42,8 @@ pub enum Hearing {
 }
 
 /// All that shapes a verdict, other than the claim and its evidence.
-pub fn identity(settings: &ReviewSettings, models: &Models) -> String {
-    digest([REFUTER, REMARKS, &lens::preferences(settings), &models.identity(Route::Refuter)])
+pub fn identity(models: &Models) -> String {
+    digest([REFUTER, REMARKS, &models.identity(Route::Refuter)])
 }
 
 /// What the author said of dismissed findings near this one or like it, the most relevant first.
@@ -69,17 +68,28 @@ impl Hearing {
         }
     }
 
-    pub fn request(&self, items: &[Item], settings: &ReviewSettings) -> Request {
-        let (string, verdict) = (json!({ "type": "string" }), reply::one_of(&["confirmed", "refuted"]));
-        let data = |why: &str, text: String| Item { kind: ItemKind::Tool, path: None, range: None, why: why.into(), text };
+    pub fn request(&self, items: &[Item]) -> Request {
+        let (string, verdict) =
+            (json!({ "type": "string" }), reply::one_of(&["confirmed", "refuted"]));
+        let data = |why: &str, text: String| Item {
+            kind: ItemKind::Tool,
+            path: None,
+            range: None,
+            why: why.into(),
+            text,
+        };
         let mut items = items.to_vec();
         let (system, properties) = match self {
             Self::Defect { finding, earlier, feedback } => {
                 if !feedback.is_empty() {
-                    items.push(data("findings that the author dismissed, with the reasons", feedback.clone()));
+                    items.push(data(
+                        "findings that the author dismissed, with the reasons",
+                        feedback.clone(),
+                    ));
                 }
                 if !earlier.is_empty() {
-                    let brief = |finding: &Finding| format!("{}\n{}\n", finding.title, finding.body);
+                    let brief =
+                        |finding: &Finding| format!("{}\n{}\n", finding.title, finding.body);
                     items.push(data("earlier findings on this code", numbered(earlier, brief)));
                 }
                 items.push(data("the claim", claim(finding)));
@@ -103,7 +113,7 @@ impl Hearing {
             route: Route::Refuter,
             purpose: "refuter".into(),
             system: system.into(),
-            parts: lens::parts(&items, &format!("Give your verdict.\n{}", lens::preferences(settings))),
+            parts: lens::parts(&items, "Give your verdict."),
             schema_name: "verdict",
             schema: reply::object(properties),
         }
@@ -128,8 +138,12 @@ impl Hearing {
                 ..verdict
             }],
             Self::Remarks(findings) => {
-                let refuted: Vec<_> = reply["refuted"].as_array().into_iter().flatten().filter_map(index).collect();
-                let one = |at| Verdict { is_refuted: is_refuted || refuted.contains(&at), ..verdict.clone() };
+                let refuted: Vec<_> =
+                    reply["refuted"].as_array().into_iter().flatten().filter_map(index).collect();
+                let one = |at| Verdict {
+                    is_refuted: is_refuted || refuted.contains(&at),
+                    ..verdict.clone()
+                };
                 (0..findings.len()).map(one).collect()
             }
         })
@@ -137,14 +151,20 @@ impl Hearing {
 }
 
 fn numbered(findings: &[Finding], describe: impl Fn(&Finding) -> String) -> String {
-    findings.iter().zip(1..).map(|(finding, number)| format!("{number}. {}\n", describe(finding))).collect()
+    findings
+        .iter()
+        .zip(1..)
+        .map(|(finding, number)| format!("{number}. {}\n", describe(finding)))
+        .collect()
 }
 
 fn claim(finding: &Finding) -> String {
     let Finding { title, body, trigger, code, path, .. } = finding;
     let place = if finding.side == Side::Old { "lines removed from" } else { "lines of" };
-    let mut text = format!("{title}\n{body}\nTrigger: {trigger}\nSeverity: {}\n", finding.severity.as_str());
-    text += &format!("On these {place} {path}, near line {}:\n{code}\n", finding.anchor.range.start);
+    let mut text =
+        format!("{title}\n{body}\nTrigger: {trigger}\nSeverity: {}\n", finding.severity.as_str());
+    text +=
+        &format!("On these {place} {path}, near line {}:\n{code}\n", finding.anchor.range.start);
     for other in &finding.also_at {
         text += &format!("Also at {}:{} {}\n", other.path, other.range.start, other.note);
     }

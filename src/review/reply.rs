@@ -105,7 +105,8 @@ impl Reading {
         if entries.len() > MOST_FINDINGS {
             return Err(format!("the reply lists more than {MOST_FINDINGS} findings"));
         }
-        let mut reading = Self { summary: prose(&reply["summary"], PROSE_CHARS), ..Self::default() };
+        let mut reading =
+            Self { summary: prose(&reply["summary"], PROSE_CHARS), ..Self::default() };
         for entry in entries {
             match Candidate::parse(entry) {
                 Some(candidate) => reading.candidates.push(candidate),
@@ -113,9 +114,12 @@ impl Reading {
             }
         }
         if reading.candidates.is_empty() && !reading.malformed.is_empty() {
-            return Err("no finding in the reply has a path, a quote, a title and a severity".into());
+            return Err(
+                "no finding in the reply has a path, a quote, a title and a severity".into()
+            );
         }
-        let note = |entry| Note { at: Quote::parse(entry), is_strength: entry["kind"] == "strength" };
+        let note =
+            |entry| Note { at: Quote::parse(entry), is_strength: entry["kind"] == "strength" };
         reading.notes = each(&reply["notes"]).map(note).filter(|n| !n.at.note.is_empty()).collect();
         Ok(reading)
     }
@@ -149,7 +153,8 @@ impl Candidate {
             title,
             body: prose(&entry["body"], PROSE_CHARS),
             trigger: prose(&entry["trigger"], PROSE_CHARS),
-            confidence: if confidence > 1.0 { confidence / 100.0 } else { confidence }.clamp(0.0, 1.0),
+            confidence: if confidence > 1.0 { confidence / 100.0 } else { confidence }
+                .clamp(0.0, 1.0),
             also_at: each(&entry["also_at"]).map(Quote::parse).collect(),
             more_edits: each(&entry["more_edits"]).map(Quote::parse).collect(),
         })
@@ -208,7 +213,8 @@ mod tests {
 
     #[test]
     fn keeps_the_good_findings_beside_a_malformed_one() {
-        let reading = Reading::parse(&json!({ "findings": [{ "title": "Bad" }, good(), 7] })).unwrap();
+        let reading =
+            Reading::parse(&json!({ "findings": [{ "title": "Bad" }, good(), 7] })).unwrap();
         let Candidate { at, title, category, confidence, kind, .. } = &reading.candidates[0];
         assert_eq!((at.line, title.as_str(), category.as_str()), (3, "Two lines", "data_loss"));
         assert_eq!((*confidence, *kind), (0.9, Kind::Defect));
@@ -217,7 +223,9 @@ mod tests {
 
     #[test]
     fn rubbish_never_reads_as_nothing_found() {
-        for reply in [json!({}), json!({ "findings": null }), json!({ "findings": [{}] }), json!([])] {
+        for reply in
+            [json!({}), json!({ "findings": null }), json!({ "findings": [{}] }), json!([])]
+        {
             assert!(Reading::parse(&reply).is_err(), "{reply}");
         }
     }

@@ -53,7 +53,7 @@ impl Steps {
             Ok(items)
         });
         let items = items.await.map_err(|error| Unanswered::Failed(format!("{error:#}")))?;
-        let request = hearing.request(&items, &self.evidence.sources.settings.review);
+        let request = hearing.request(&items);
         self.ask(request, cache::code_in(&items), |reply| hearing.read(reply)).await
     }
 

@@ -15,7 +15,12 @@ fn range_of(unit: &Unit, side: Side) -> Option<LineRange> {
 }
 
 /// The smallest unit that holds some of these lines.
-fn holding<'a>(evidence: &'a Evidence, path: &RepoPath, side: Side, range: LineRange) -> Option<&'a Unit> {
+fn holding<'a>(
+    evidence: &'a Evidence,
+    path: &RepoPath,
+    side: Side,
+    range: LineRange,
+) -> Option<&'a Unit> {
     let own = evidence.units.iter().filter(|unit| unit.path == *path);
     let placed = own.filter_map(|unit| Some((unit, range_of(unit, side)?)));
     let holders = placed.filter(|(_, own)| own.overlaps(range));
@@ -26,7 +31,8 @@ fn holding<'a>(evidence: &'a Evidence, path: &RepoPath, side: Side, range: LineR
 pub fn mark<'a>(finding: &mut Finding, evidence: &'a Evidence) -> Option<&'a Unit> {
     let unit = holding(evidence, &finding.path, finding.side, finding.range)?;
     let text = &evidence.sources.snapshot.file(&finding.path)?.new;
-    let anchor = unit.range.map_or_else(|| finding.anchor.clone(), |range| Anchor::new(text, range));
+    let anchor =
+        unit.range.map_or_else(|| finding.anchor.clone(), |range| Anchor::new(text, range));
     finding.unit = Some(UnitMark { name: unit.name.clone(), anchor });
     Some(unit)
 }
@@ -42,7 +48,8 @@ pub fn split(reading: Reading, units: &[&Unit], gate: &Gate<'_>) -> Vec<Reading>
             (quote.path, quote.line, side) = (path.to_string(), at.range.start.into(), at.side);
         }
         let nearness = |index: &usize| {
-            let range = range_of(units[*index], side).filter(|_| units[*index].path.as_str() == quote.path);
+            let range =
+                range_of(units[*index], side).filter(|_| units[*index].path.as_str() == quote.path);
             range.map_or((u64::MAX, 0), |range| (locate::distance(range, quote.line), range.len()))
         };
         let index = (0..units.len()).min_by_key(nearness).unwrap_or(0);

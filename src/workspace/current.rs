@@ -28,7 +28,8 @@ impl Workspace {
     }
 
     pub(super) fn write_report(&self, slot: &str, review: &Review) -> Result<PathBuf> {
-        let words = slot.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            slot.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let name = format!("{:.60}-{:.6}.md", words.collect::<Vec<_>>().join("-"), digest([slot]));
         let file = self.state_folder().join("reports").join(name);
         process::write_whole(&file, report::markdown(review).as_bytes())
@@ -70,14 +71,19 @@ impl Workspace {
     /// Here and below, `id` may be any unique beginning of one.
     pub fn dismiss(&self, id: &str, reason: &str) -> Result<Finding> {
         let reason = secrets::mask(reason.trim()).into_owned();
-        self.change(|review, known| Ok(decide(review, find(known, id)?, Outcome::Dismissed { reason })))
+        self.change(|review, known| {
+            Ok(decide(review, find(known, id)?, Outcome::Dismissed { reason }))
+        })
     }
 
     pub fn restore(&self, id: &str) -> Result<Finding> {
         self.change(|review, known| {
             let known = find(known, id)?;
             let is_dismissed = matches!(known.outcome, Outcome::Dismissed { .. });
-            ensure!(is_dismissed, "Finding {id} is not dismissed. `prelook show --all` lists those that are.");
+            ensure!(
+                is_dismissed,
+                "Finding {id} is not dismissed. `prelook show --all` lists those that are."
+            );
             Ok(decide(review, known, Outcome::Ignored))
         })
     }
@@ -90,7 +96,9 @@ impl Workspace {
             // What the user did or said outweighs what is inferred afterwards.
             let stands = match (&known.outcome, &outcome) {
                 (Outcome::Dismissed { .. }, later) => !matches!(later, Outcome::Dismissed { .. }),
-                (Outcome::Applied | Outcome::FixedByHand, later) => !matches!(later, Outcome::Ignored | Outcome::Applied),
+                (Outcome::Applied | Outcome::FixedByHand, later) => {
+                    !matches!(later, Outcome::Ignored | Outcome::Applied)
+                }
                 (Outcome::ResolvedUnchanged, Outcome::Replied) => true,
                 _ => false,
             };
@@ -153,8 +161,14 @@ impl Workspace {
             Outcome::Dismissed { reason } if !reason.is_empty() => format!(" Reason: {reason}"),
             _ => String::new(),
         };
-        let rule = format!("- Do not report findings like \"{}\" (`{}`).{because}", finding.title, finding.path);
-        Ok((file.clone(), format!("{lead}{}\n", rule.split_whitespace().collect::<Vec<_>>().join(" "))))
+        let rule = format!(
+            "- Do not report findings like \"{}\" (`{}`).{because}",
+            finding.title, finding.path
+        );
+        Ok((
+            file.clone(),
+            format!("{lead}{}\n", rule.split_whitespace().collect::<Vec<_>>().join(" ")),
+        ))
     }
 
     /// A file of the work tree, with its line ends as they are. Never through a symbolic link.
@@ -164,7 +178,8 @@ impl Workspace {
         let is_direct = dunce::canonicalize(&file).map_err(unreadable)? == file;
         ensure!(is_direct, "{path} is now behind a symbolic link. Review again.");
         let bytes = std::fs::read(&file).map_err(unreadable)?;
-        FileFormat::decode(&bytes).with_context(|| format!("{path} is no longer text. Review again."))
+        FileFormat::decode(&bytes)
+            .with_context(|| format!("{path} is no longer text. Review again."))
     }
 
     fn change<Output>(
@@ -178,7 +193,9 @@ impl Workspace {
 
 fn find<'a>(known: &'a mut BTreeMap<String, Known>, id: &str) -> Result<&'a mut Known> {
     let start = id.trim().to_lowercase();
-    let mut matches = known.values_mut().filter(|known| !start.is_empty() && known.finding.id.starts_with(&start));
+    let mut matches = known
+        .values_mut()
+        .filter(|known| !start.is_empty() && known.finding.id.starts_with(&start));
     match (matches.next(), matches.next()) {
         (Some(known), None) => Ok(known),
         (None, _) => bail!("No finding has the id `{id}`. `prelook show --all` lists the ids."),
@@ -191,21 +208,30 @@ fn decide(review: Option<&mut Review>, known: &mut Known, outcome: Outcome) -> F
     known.outcome = outcome;
     let id = &known.finding.id;
     let Some(review) = review else { return known.finding.clone() };
-    let is_open = !matches!(known.outcome, Outcome::Dismissed { .. } | Outcome::Applied | Outcome::FixedByHand);
+    let is_open = !matches!(
+        known.outcome,
+        Outcome::Dismissed { .. } | Outcome::Applied | Outcome::FixedByHand
+    );
     if let Some(finding) = review.finding(id).filter(|_| is_open) {
         return finding.clone();
     }
     let is_it = |finding: &Finding| finding.id == *id;
-    let dismissed = review.dropped.extract_if(.., |own| own.is_dismissed && own.finding.as_ref().is_some_and(is_it));
+    let dismissed = review
+        .dropped
+        .extract_if(.., |own| own.is_dismissed && own.finding.as_ref().is_some_and(is_it));
     let mut found: Vec<Finding> = dismissed.filter_map(|dropped| dropped.finding).collect();
     found.extend(review.findings.extract_if(.., |own| is_it(own)));
     found.extend(review.fixed.extract_if(.., |own| is_it(own)));
     let Some(finding) = found.pop() else { return known.finding.clone() };
     match &known.outcome {
-        Outcome::Dismissed { reason } => review.dropped.push(Dropped::dismissed(finding.clone(), reason)),
+        Outcome::Dismissed { reason } => {
+            review.dropped.push(Dropped::dismissed(finding.clone(), reason))
+        }
         Outcome::Applied | Outcome::FixedByHand => review.fixed.push(finding.clone()),
         _ => {
-            let is_ahead = |other: &Finding| (!other.shown, other.severity) <= (!finding.shown, finding.severity);
+            let is_ahead = |other: &Finding| {
+                (!other.shown, other.severity) <= (!finding.shown, finding.severity)
+            };
             let index = review.findings.iter().take_while(|other| is_ahead(other)).count();
             review.findings.insert(index, finding.clone());
         }

@@ -69,7 +69,13 @@ impl Workspace {
     /// The repository that holds `folder`. Writes nothing.
     pub fn open(folder: &Path, env: &Env) -> Result<Self> {
         let repo = Repo::discover(folder, env)?;
-        Ok(Self { repo, env: env.clone(), pull_request: None, is_isolated: false, opened: Arc::default() })
+        Ok(Self {
+            repo,
+            env: env.clone(),
+            pull_request: None,
+            is_isolated: false,
+            opened: Arc::default(),
+        })
     }
 
     /// The same repository, with the review of this pull request as its current review.
@@ -134,6 +140,10 @@ impl Workspace {
     /// Files that are written, or first created, when [`Workspace::current`] may have changed.
     pub fn watched_files(&self) -> Vec<PathBuf> {
         let git = self.repo.git_folder();
-        vec![Store::stamp_file(&self.state_folder()), git.join("HEAD"), git.join("reftable").join("tables.list")]
+        vec![
+            Store::stamp_file(&self.state_folder()),
+            git.join("HEAD"),
+            git.join("reftable").join("tables.list"),
+        ]
     }
 }

@@ -51,12 +51,19 @@ impl Workspace {
     pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared> {
         // The repository's settings come from the target, which the settings can name.
         let (this, overrides) = (self.clone(), request.overrides.clone());
-        let early = blocking(move || Config::load(&this.env, Some(&this.repo_settings()?), &overrides)).await?;
-        let pull = if self.is_isolated { PullContext::default() } else { self.pull_context(&early).await? };
+        let early =
+            blocking(move || Config::load(&this.env, Some(&this.repo_settings()?), &overrides))
+                .await?;
+        let pull = if self.is_isolated {
+            PullContext::default()
+        } else {
+            self.pull_context(&early).await?
+        };
         let (this, request) = (self.clone(), request.clone());
         let (config, sources, lenses, notices) = blocking(move || {
             let scope = pull.scope.unwrap_or(request.scope);
-            let target = this.repo.target(early.settings.base.or(pull.target).as_deref(), &scope)?;
+            let target =
+                this.repo.target(early.settings.base.or(pull.target).as_deref(), &scope)?;
             let config = this.config_at(this.repo_settings()?, &target, &request.overrides)?;
             let limits = &config.settings.limits;
             let options = SnapshotOptions {
@@ -72,10 +79,14 @@ impl Workspace {
                 Some(tip) => this.repo.tree_at(tip, limits.file_bytes),
                 None => tree.clone(),
             };
-            let lenses = config.settings.review.lenses.iter().map(|file| this.read_lens(file, &*rules));
+            let lenses =
+                config.settings.review.lenses.iter().map(|file| this.read_lens(file, &*rules));
             let lenses = lenses.collect::<Result<Vec<_>>>()?;
-            let notices = [&config.notices[..], &pull.notices, &target.notices, &snapshot.notices].concat();
-            let stated = request.intent.map(|text| ("what the author says the change is for".to_owned(), text));
+            let notices =
+                [&config.notices[..], &pull.notices, &target.notices, &snapshot.notices].concat();
+            let stated = request
+                .intent
+                .map(|text| ("what the author says the change is for".to_owned(), text));
             let sources = Sources {
                 repo: this.repo.clone(),
                 snapshot: Arc::new(snapshot),
@@ -96,9 +107,9 @@ impl Workspace {
     fn repo_settings(&self) -> Result<RepoSettings<'_>> {
         let file = self.root().join(Config::FILE);
         let working = match std::fs::symlink_metadata(&file) {
-            Ok(metadata) if metadata.is_file() => {
-                Some(std::fs::read(&file).with_context(|| format!("Cannot read {}", file.display()))?)
-            }
+            Ok(metadata) if metadata.is_file() => Some(
+                std::fs::read(&file).with_context(|| format!("Cannot read {}", file.display()))?,
+            ),
             _ => None,
         };
         let project = |url: &str| {
@@ -108,11 +119,17 @@ impl Workspace {
         };
         let folder = self.root().file_name().map(|name| name.display().to_string());
         let remotes = self.repo.remotes()?;
-        let names = folder.into_iter().chain(remotes.iter().map(|remote| project(&remote.url))).collect();
+        let names =
+            folder.into_iter().chain(remotes.iter().map(|remote| project(&remote.url))).collect();
         Ok(RepoSettings { root: self.root(), names, working, target: None })
     }
 
-    fn config_at(&self, own: RepoSettings<'_>, target: &Target, overrides: &Overrides) -> Result<Config> {
+    fn config_at(
+        &self,
+        own: RepoSettings<'_>,
+        target: &Target,
+        overrides: &Overrides,
+    ) -> Result<Config> {
         let target = match (&target.tip, RepoPath::new(Config::FILE)) {
             (Some(tip), Some(file)) => self.repo.blob(tip, &file)?,
             _ => own.working.clone(),

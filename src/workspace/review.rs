@@ -22,7 +22,12 @@ impl Workspace {
     /// Reviews, and stores the result as the current review. An error means that nothing could be
     /// done, as when another review is running. A review that is cancelled or fails on the way is
     /// returned and stored, incomplete.
-    pub async fn review(&self, request: Request, events: Events, cancel: CancellationToken) -> Result<Review> {
+    pub async fn review(
+        &self,
+        request: Request,
+        events: Events,
+        cancel: CancellationToken,
+    ) -> Result<Review> {
         let cancel = cancel.child_token();
         let _stop_when_dropped = cancel.clone().drop_guard();
         let (this, branch) = (self.clone(), request.branch.clone());
@@ -70,7 +75,8 @@ impl Workspace {
         let Prepared { config, sources, models, plan, notices } = self.prepare(&request).await?;
         let names = models.as_ref().map(|models| plan.model_names(models)).unwrap_or_default();
         events(Event::Started(opening(&sources.snapshot, &names)));
-        let asker = models.map(|models| Arc::new(Asker::new(models, &config.settings.review, cancel.clone())));
+        let asker = models
+            .map(|models| Arc::new(Asker::new(models, &config.settings.review, cancel.clone())));
         let packet_tokens = plan.packet_tokens;
         let evidence = Arc::new(blocking(move || Evidence::gather(sources, packet_tokens)).await?);
         let evidence_millis = started.elapsed().as_millis() as u64;
@@ -81,7 +87,9 @@ impl Workspace {
             let (mut review, run) = review::run(&job, &runtime);
             this.describe(&mut review, &job.evidence, &paths);
             review.branch = branch.or(review.branch);
-            review.notices.splice(..0, [store_notices, notices, job.evidence.notices.clone()].concat());
+            review
+                .notices
+                .splice(..0, [store_notices, notices, job.evidence.notices.clone()].concat());
             review.usage.calls = job.asker.as_ref().map(|asker| asker.calls()).unwrap_or_default();
             review.started_at = started_at;
             review.timings.evidence_millis = evidence_millis;
@@ -105,9 +113,11 @@ impl Workspace {
         review.pull_request = self.pull_request;
         let read = evidence.coverage.iter().filter(|file| file.status != CoverageStatus::Skipped);
         let files = read.filter_map(|file| snapshot.file(&file.path));
-        review.reviewed = files.map(|file| (file.path.clone(), digest([file.new.as_str()]))).collect();
+        review.reviewed =
+            files.map(|file| (file.path.clone(), digest([file.new.as_str()]))).collect();
         if snapshot.files.is_empty() {
-            let (there, base) = (if paths.is_empty() { "" } else { " in those paths" }, &snapshot.base.name);
+            let (there, base) =
+                (if paths.is_empty() { "" } else { " in those paths" }, &snapshot.base.name);
             review.notices.push(format!(
                 "Nothing has changed{there} since {base}. Make a change, or name another target with `--base`."
             ));
@@ -172,14 +182,20 @@ fn opening(snapshot: &Snapshot, models: &[String]) -> String {
     let added: u32 = hunks().map(|hunk| hunk.new_lines).sum();
     let removed: u32 = hunks().map(|hunk| hunk.old_lines).sum();
     let plural = if files.len() == 1 { "" } else { "s" };
-    let mut text = format!("Reviewing {} file{plural} (+{added} -{removed}) against {}", files.len(), snapshot.base.name);
+    let mut text = format!(
+        "Reviewing {} file{plural} (+{added} -{removed}) against {}",
+        files.len(),
+        snapshot.base.name
+    );
     text += &match models {
         [] => " with the built-in checks alone".into(),
         models => format!(" with {}", models.join(", ")),
     };
-    let untracked: Vec<_> = files.iter().filter(|file| file.status == FileStatus::Untracked).collect();
+    let untracked: Vec<_> =
+        files.iter().filter(|file| file.status == FileStatus::Untracked).collect();
     if !untracked.is_empty() {
-        let named: Vec<_> = untracked.iter().take(MOST_NAMED).map(|file| file.path.as_str()).collect();
+        let named: Vec<_> =
+            untracked.iter().take(MOST_NAMED).map(|file| file.path.as_str()).collect();
         text += &format!("; untracked: {}", named.join(", "));
     }
     if untracked.len() > MOST_NAMED {

@@ -2,35 +2,36 @@
 //!
 //! Calls block, briefly. Several processes may use one store at once.
 
-use std::collections::HashMap;
+mod database;
+mod lease;
+mod results;
+mod reviews;
+mod schema;
+
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use serde::Serialize;
+use rusqlite::OptionalExtension;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::finding::{Finding, Outcome, Review};
+pub use lease::Lease;
+pub use reviews::Known;
+
+use database::Database;
+use lease::Leases;
 
 /// Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct Store {}
-
-/// A finding that some review has raised, on any branch. Never evicted.
-#[derive(Clone, Debug)]
-pub struct Known {
-    /// As it was last seen.
-    pub finding: Finding,
-    /// The slot of the review that last raised it.
-    pub slot: String,
-    /// Seconds since the epoch.
-    pub first_seen: i64,
-    /// Whether it ever had a place in the budget.
-    pub was_shown: bool,
-    pub outcome: Outcome,
+pub struct Store {
+    database: Arc<Database>,
+    leases: Arc<Leases>,
 }
 
 /// One finished review, for statistics.
-#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
     pub started_at: i64,
@@ -43,104 +44,85 @@ pub struct Run {
     pub refuted: u32,
 }
 
-/// The right to run a review of one slot. Dropping it, or dying, gives it up.
-#[derive(Debug)]
-pub struct Lease {}
-
-impl Lease {
-    /// Whether any process has asked for this review to stop.
-    pub fn is_cancelled(&self) -> bool {
-        todo!()
-    }
-}
-
 impl Store {
     /// Opens or creates the store in `folder`. What the user should know comes with it, such as a
     /// damaged file that was set aside.
     pub fn open(folder: &Path) -> Result<(Self, Vec<String>)> {
-        todo!()
+        let (database, notices) = Database::open(folder)?;
+        let leases = Leases::Files(folder.join("leases"));
+        Ok((Self { database: database.into(), leases: leases.into() }, notices))
     }
 
     /// A store that forgets, for when the folder cannot be written, and for measuring.
     pub fn in_memory() -> Result<Self> {
-        todo!()
+        let leases = Leases::Memory(Default::default());
+        Ok(Self { database: Database::in_memory()?.into(), leases: leases.into() })
     }
 
     /// A file that is written after each change to a review or a note, for editors to watch.
     pub fn stamp_file(folder: &Path) -> PathBuf {
-        todo!()
-    }
-
-    /// The cached results among `keys`.
-    pub fn results<Value: DeserializeOwned>(
-        &self,
-        keys: &[String],
-    ) -> Result<HashMap<String, Value>> {
-        todo!()
-    }
-
-    /// Caches all of these or none. The least recently used are evicted past the size bound.
-    pub fn put_results<Value: Serialize>(&self, results: &[(String, Value)]) -> Result<()> {
-        todo!()
-    }
-
-    /// The current review of a slot, which names a worktree and branch, or a pull request.
-    pub fn review(&self, slot: &str) -> Result<Option<Review>> {
-        todo!()
-    }
-
-    /// Changes a slot's review and the known findings in one transaction, so that no other process
-    /// comes between. `change` gets the review and every known finding by id; what it changes is
-    /// written, unless it fails.
-    pub fn update<Output>(
-        &self,
-        slot: &str,
-        change: impl FnOnce(
-            &mut Option<Review>,
-            &mut std::collections::BTreeMap<String, Known>,
-        ) -> Result<Output>,
-    ) -> Result<Output> {
-        todo!()
-    }
-
-    /// Oldest first.
-    pub fn known(&self) -> Result<Vec<Known>> {
-        todo!()
+        folder.join("stamp")
     }
 
     pub fn add_run(&self, run: &Run) -> Result<()> {
-        todo!()
+        let value = serde_json::to_string(run)?;
+        self.database
+            .write(|sql| Ok(sql.execute("INSERT INTO runs (value) VALUES (?)", [value])?))?;
+        Ok(())
     }
 
+    /// Oldest first.
     pub fn runs(&self) -> Result<Vec<Run>> {
-        todo!()
+        self.database.read(|sql| {
+            let mut query = sql.prepare("SELECT value FROM runs ORDER BY id")?;
+            let rows: Vec<String> =
+                query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            Ok(rows.iter().filter_map(|row| serde_json::from_str(row).ok()).collect())
+        })
     }
 
     /// A small lasting value, such as a pull request's target, a journal or a plan awaiting consent.
     pub fn note<Value: DeserializeOwned>(&self, key: &str) -> Result<Option<Value>> {
-        todo!()
+        let query = "SELECT value FROM notes WHERE key = ?";
+        Ok(decode(self.database.read(|sql| text(sql, query, key))?))
     }
 
     pub fn set_note<Value: Serialize>(&self, key: &str, value: &Value) -> Result<()> {
-        todo!()
+        let value = serde_json::to_string(value)?;
+        let query = "INSERT INTO notes (key, value) VALUES (?1, ?2)
+            ON CONFLICT (key) DO UPDATE SET value = ?2 WHERE value != ?2";
+        if self.database.write(|sql| Ok(sql.execute(query, [key, &value])?))? > 0 {
+            self.database.stamp();
+        }
+        Ok(())
     }
 
     /// Reads and removes a note in one step, so that only one process gets it.
     pub fn take_note<Value: DeserializeOwned>(&self, key: &str) -> Result<Option<Value>> {
-        todo!()
+        let query = "DELETE FROM notes WHERE key = ? RETURNING value";
+        let value = self.database.write(|sql| text(sql, query, key))?;
+        if value.is_some() {
+            self.database.stamp();
+        }
+        Ok(decode(value))
     }
+}
 
-    /// `None` while another review, in this process or another, holds the lease of that name.
-    pub fn lease(&self, name: &str) -> Result<Option<Lease>> {
-        todo!()
-    }
+/// The one text that `query` gives for `key`.
+fn text(sql: &rusqlite::Connection, query: &str, key: &str) -> Result<Option<String>> {
+    Ok(sql.query_row(query, [key], |row| row.get(0)).optional()?)
+}
 
-    pub fn is_leased(&self, name: &str) -> Result<bool> {
-        todo!()
-    }
+/// A value that this release cannot read counts as absent, and stays where it is.
+fn decode<Value: DeserializeOwned>(json: Option<String>) -> Option<Value> {
+    serde_json::from_str(&json?).ok()
+}
 
-    /// Asks the holder of the lease to stop. False if there is none.
-    pub fn cancel(&self, name: &str) -> Result<bool> {
-        todo!()
-    }
+fn now() -> std::time::Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
+/// Differs between any two calls, in whichever process.
+fn unique_mark() -> String {
+    format!("{} {}\n", now().as_nanos(), std::process::id())
 }

@@ -2,17 +2,41 @@
 //!
 //! Every call blocks, and every text that leaves here is masked.
 
-mod hop;
+mod claim;
+mod cut;
+mod files;
+mod history;
+pub mod hop;
+mod limits;
+mod neighbours;
+mod pack;
+mod related;
+mod render;
+mod rows;
+mod rules;
+mod units;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::change::{LineRange, RepoPath, Snapshot, Tree};
+use crate::change::{FileChange, LineRange, RepoPath, Snapshot, Tree, digest};
 use crate::config::Settings;
-use crate::finding::{Coverage, Finding};
+use crate::finding::Coverage;
 use crate::git::Repo;
+
+pub use files::{Role, role};
+pub use history::{History, Partner};
+pub use neighbours::removed_names;
+pub use render::{render, tokens};
+
+use files::Files;
+use hop::Hop;
+use neighbours::Surroundings;
+use rules::Rules;
+use units::Shape;
 
 /// What evidence is drawn from. Cloning is cheap.
 #[derive(Clone)]
@@ -89,32 +113,84 @@ pub struct Evidence {
     /// One entry for each changed file, as it will end if every call succeeds.
     pub coverage: Vec<Coverage>,
     pub notices: Vec<String>,
+    pub hop: Hop,
+    pub history: History,
+    files: Files,
+    rules: Rules,
+    /// One for each unit, like `surroundings`.
+    shapes: Vec<Shape>,
+    surroundings: Vec<Surroundings>,
 }
 
 impl Evidence {
     /// Finds the units and what their keys depend on. History waits for [`Evidence::pack`].
     pub fn gather(sources: Sources, packet_tokens: u32) -> Result<Self> {
-        todo!()
+        let files = Files::new(&sources)?;
+        let (shapes, coverage) = limits::select(&sources, &files, packet_tokens);
+        let mut evidence = Self {
+            hop: Hop::new(sources.tree.clone()),
+            history: History::new(&sources),
+            units: Vec::new(),
+            notices: Vec::new(),
+            rules: Rules::default(),
+            surroundings: vec![Surroundings::default(); shapes.len()],
+            coverage,
+            files,
+            shapes,
+            sources,
+        };
+        if !evidence.sources.diff_only && !evidence.shapes.is_empty() {
+            let paths = evidence.shapes.iter().map(|shape| &shape.file.path);
+            let ((rules, notices), surroundings) = rayon::join(
+                || Rules::read(&evidence.sources, paths, packet_tokens),
+                || evidence.surround(),
+            );
+            (evidence.rules, evidence.notices) = (rules, notices);
+            evidence.surroundings = surroundings?;
+        }
+        evidence.units = evidence.keyed_units();
+        Ok(evidence)
     }
 
-    /// Packs these units, each into one packet, with their evidence of these kinds.
-    pub fn pack(&self, units: &[usize], kinds: &[ItemKind], packet_tokens: u32) -> Vec<Packet> {
-        todo!()
+    /// The changed files that were read and that no skip glob names, also those past a limit.
+    pub fn readable_files(&self) -> impl Iterator<Item = &FileChange> {
+        let files = self.sources.snapshot.files.iter();
+        files.filter(|file| file.skip.is_none() && !self.is_skipped(&file.path))
     }
 
-    /// Evidence for one claim: its unit and imports, its other places, the definitions of the names
-    /// that it mentions, the callers, the rules and the blame.
-    pub fn for_claim(&self, finding: &Finding, tokens: u32) -> Vec<Item> {
-        todo!()
+    /// Whether a skip glob names this file.
+    pub fn is_skipped(&self, path: &RepoPath) -> bool {
+        self.files.skip_glob(path).is_some()
+    }
+
+    fn keyed_units(&self) -> Vec<Unit> {
+        let mut copies: HashMap<String, u32> = HashMap::new();
+        let unit = |(shape, surroundings): (&Shape, &Surroundings)| {
+            let path = shape.file.path.clone();
+            let content = digest([
+                path.as_str(),
+                &shape.name,
+                &shape.content(),
+                &surroundings.digest(),
+                &self.rules.digest(&path),
+            ]);
+            let copy = copies.entry(content.clone()).and_modify(|copy| *copy += 1).or_default();
+            let key = digest([content, copy.to_string()]);
+            let (range, old_range) = (shape.range, shape.old_range);
+            Unit { path, name: shape.name.clone(), range, old_range, key }
+        };
+        self.shapes.iter().zip(&self.surroundings).map(unit).collect()
     }
 }
 
-/// The items as a part of a prompt, fenced so that no text in them can pass for an instruction.
-pub fn render(items: &[Item]) -> String {
-    todo!()
-}
-
-/// An estimate that errs on the high side.
-pub fn tokens(text: &str) -> u32 {
-    todo!()
+impl Item {
+    /// Whether this shows at least the lines that `other` does.
+    fn covers(&self, other: &Self) -> bool {
+        let holds =
+            |(own, other): (LineRange, LineRange)| own.start <= other.start && other.end <= own.end;
+        let mut lines = other.text.lines().filter(|line| *line != rows::GAP);
+        self.path == other.path
+            && (self.range == other.range || self.range.zip(other.range).is_some_and(holds))
+            && lines.all(|line| self.text.contains(line))
+    }
 }

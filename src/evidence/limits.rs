@@ -1,0 +1,177 @@
+//! Which units are reviewed: the riskiest, up to the limits. The coverage lists the rest.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::files::{Files, role};
+use super::rows::Changed;
+use super::units::{self, Shape};
+use super::{Sources, cut};
+use crate::change::{FileChange, FileStatus, LineRange, Side};
+use crate::finding::{Coverage, CoverageStatus};
+
+/// Starts of words that mark code in which a mistake costs much.
+const DELICATE: [&str; 24] = [
+    "auth",
+    "login",
+    "passw",
+    "secret",
+    "token",
+    "session",
+    "permission",
+    "crypt",
+    "secur",
+    "sanitiz",
+    "pay",
+    "billing",
+    "migrat",
+    "sql",
+    "transaction",
+    "delete",
+    "drop",
+    "exec",
+    "eval",
+    "unsafe",
+    "lock",
+    "mutex",
+    "thread",
+    "retry",
+];
+
+/// The units, the riskiest file first, and the coverage of every file.
+pub(super) fn select(
+    sources: &Sources,
+    files: &Files,
+    packet_tokens: u32,
+) -> (Vec<Shape>, Vec<Coverage>) {
+    let (changed, limits) = (&sources.snapshot.files, &sources.settings.limits);
+    let mut coverage: Vec<Coverage> =
+        changed.iter().map(|file| unless_skipped(file, files)).collect();
+    let mut order: Vec<usize> =
+        (0..changed.len()).filter(|&index| coverage[index].reason.is_none()).collect();
+    order.sort_by_cached_key(|&index| Reverse(file_risk(&changed[index])));
+    for index in order.split_off(order.len().min(limits.files_reviewed as usize)) {
+        let limit = limits.files_reviewed;
+        let reason = format!("past the limit of {limit} files (`limits.files_reviewed`)");
+        leave_gap(&mut coverage[index], CoverageStatus::Skipped, reason);
+    }
+    let divide = |&index: &usize| {
+        let file = Arc::new(Changed::new(index, &changed[index], packet_tokens));
+        if file.status != FileStatus::Deleted {
+            files.keep(&file.new);
+        }
+        let whole = units::divide(&file, sources.diff_only).into_iter();
+        whole.flat_map(|shape| cut::fit(shape, packet_tokens)).collect()
+    };
+    let divided: Vec<Vec<Shape>> = order.par_iter().map(divide).collect();
+
+    let (mut selected, mut room) = (Vec::new(), limits.diff_chars);
+    for (index, shapes) in order.into_iter().zip(divided) {
+        let (kept, left_out) = take_riskiest(shapes, &mut room);
+        let limit = limits.diff_chars;
+        let reason = format!("past the limit of {limit} characters of diff (`limits.diff_chars`)");
+        let is_cut =
+            |shape: &&Shape| shape.changes().any(|line| line.len() > shape.file.line_bytes);
+        if kept.is_empty() {
+            leave_gap(&mut coverage[index], CoverageStatus::Skipped, reason);
+        } else if !left_out.is_empty() {
+            let reason = format!("{} are {reason}", list_lines(&left_out));
+            leave_gap(&mut coverage[index], CoverageStatus::Truncated, reason);
+        } else if let Some(shape) = kept.iter().find(is_cut) {
+            let reason = format!("lines longer than {} bytes are cut", shape.file.line_bytes);
+            leave_gap(&mut coverage[index], CoverageStatus::Truncated, reason);
+        }
+        selected.extend(kept);
+    }
+    (selected, coverage)
+}
+
+fn unless_skipped(file: &FileChange, files: &Files) -> Coverage {
+    let (reason, is_gap) = match (files.skip_glob(&file.path), &file.skip, &file.status) {
+        (Some(glob), ..) => (Some(format!("matches `{glob}` in `evidence.skip`")), false),
+        (_, Some(skip), _) => (Some(skip.reason.clone()), skip.is_limit),
+        _ if !file.hunks.is_empty() => (None, false),
+        (.., FileStatus::Renamed { from }) => (Some(format!("only renamed, from {from}")), false),
+        _ => (Some("no line changed".into()), false),
+    };
+    let status = if reason.is_some() { CoverageStatus::Skipped } else { CoverageStatus::Reviewed };
+    Coverage { path: file.path.clone(), status, reason, is_gap }
+}
+
+fn leave_gap(coverage: &mut Coverage, status: CoverageStatus, reason: String) {
+    (coverage.status, coverage.reason, coverage.is_gap) = (status, Some(reason), true);
+}
+
+/// The units that fit the room, and those that do not, both in their order.
+fn take_riskiest(shapes: Vec<Shape>, room: &mut u64) -> (Vec<Shape>, Vec<Shape>) {
+    let size = |shape: &Shape| -> u64 {
+        shape
+            .changes()
+            .map(|line| line.chars().take(shape.file.line_bytes).count() as u64 + 2)
+            .sum()
+    };
+    let sizes: Vec<u64> = shapes.iter().map(size).collect();
+    let mut order: Vec<usize> = (0..shapes.len()).collect();
+    if sizes.iter().sum::<u64>() > *room {
+        order.sort_by_cached_key(|&index| Reverse(delicacy(shapes[index].changes())));
+    }
+    let mut fits = vec![false; shapes.len()];
+    for index in order {
+        fits[index] = sizes[index] <= *room;
+        *room -= if fits[index] { sizes[index] } else { 0 };
+    }
+    let mut fits = fits.into_iter();
+    shapes.into_iter().partition(|_| fits.next() == Some(true))
+}
+
+/// Code before tests before prose; then what still runs, what is delicate, and what changed most.
+fn file_risk(file: &FileChange) -> impl Ord + use<> {
+    /// Enough to tell what a change is about.
+    const SAMPLE_LINES: usize = 400;
+    let lines = [Side::New, Side::Old].into_iter().flat_map(|side| {
+        let ranges = file.hunks.iter().filter_map(move |hunk| hunk.range(side));
+        ranges.flat_map(move |range| file.text(side).slice(range).lines())
+    });
+    let size: u32 = file.hunks.iter().map(|hunk| hunk.old_lines + hunk.new_lines).sum();
+    let score = 6 * delicacy([file.path.as_str()].into_iter())
+        + 3 * delicacy(lines.take(SAMPLE_LINES)).min(4)
+        + size.clamp(1, 256).ilog2();
+    (role(&file.path), file.status != FileStatus::Deleted, score)
+}
+
+/// How many of the delicate words the lines use.
+fn delicacy<'a>(lines: impl Iterator<Item = &'a str>) -> u32 {
+    let mut found = 0_u32;
+    for word in lines.flat_map(|line| line.split(|c: char| !c.is_ascii_alphabetic())) {
+        let starts = |start: &&str| {
+            word.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
+        };
+        if word.len() >= 3 {
+            found |= DELICATE.iter().position(starts).map_or(0, |index| 1 << index);
+        }
+    }
+    found.count_ones()
+}
+
+/// Such as "lines 4-90, 120-131 and removed lines 7-9".
+fn list_lines(shapes: &[Shape]) -> String {
+    const MOST: usize = 10;
+    let list = |label: &str, ranges: Vec<LineRange>| {
+        let mut joined: Vec<LineRange> = Vec::new();
+        for range in ranges {
+            let is_full = joined.len() == MOST;
+            match joined.last_mut() {
+                Some(last) if is_full || range.start <= last.end + 1 => last.end = range.end,
+                _ => joined.push(range),
+            }
+        }
+        let spans: Vec<_> = joined.iter().map(|r| format!("{}-{}", r.start, r.end)).collect();
+        (!spans.is_empty()).then(|| format!("{label} {}", spans.join(", ")))
+    };
+    let removed = shapes.iter().filter(|shape| shape.range.is_none());
+    let new = list("lines", shapes.iter().filter_map(|shape| shape.range).collect());
+    let old = list("removed lines", removed.filter_map(|shape| shape.old_range).collect());
+    new.into_iter().chain(old).collect::<Vec<_>>().join(" and ")
+}

@@ -1,0 +1,133 @@
+//! The lines of a unit as the model reads them: a sign, a line number, a bar, and the line itself.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use super::files::Source;
+use super::tokens;
+use crate::change::{FileChange, FileStatus, Hunk, RepoPath};
+
+/// A line that stands for lines left out.
+pub(super) const GAP: &str = "[...]";
+
+/// Where a line is cut that is shown only as context.
+pub(super) const CONTEXT_BYTES: usize = 400;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Row {
+    /// A line of the new text that is not up for review.
+    Same(u32),
+    Added(u32),
+    /// A line of the old text.
+    Removed(u32),
+    Gap,
+}
+
+impl Row {
+    pub fn new_line(self) -> Option<u32> {
+        match self {
+            Self::Same(line) | Self::Added(line) => Some(line),
+            Self::Removed(_) | Self::Gap => None,
+        }
+    }
+
+    pub fn is_change(self) -> bool {
+        matches!(self, Self::Added(_) | Self::Removed(_))
+    }
+
+    pub fn sign(self) -> char {
+        match self {
+            Self::Added(_) => '+',
+            Self::Removed(_) => '-',
+            Self::Same(_) | Self::Gap => ' ',
+        }
+    }
+}
+
+/// A changed file with both its texts masked.
+pub(super) struct Changed {
+    /// Its place in the snapshot.
+    pub index: usize,
+    pub path: RepoPath,
+    pub status: FileStatus,
+    pub hunks: Vec<Hunk>,
+    pub old: Source,
+    pub new: std::sync::Arc<Source>,
+    /// Where a changed line is cut, so that any one row fits a packet.
+    pub line_bytes: usize,
+}
+
+impl Changed {
+    pub fn new(index: usize, file: &FileChange, packet_tokens: u32) -> Self {
+        Self {
+            index,
+            path: file.path.clone(),
+            status: file.status.clone(),
+            hunks: file.hunks.clone(),
+            old: Source::new(file.old_path(), &file.old),
+            new: Source::new(&file.path, &file.new).into(),
+            line_bytes: (packet_tokens as usize / 3).clamp(80, 10_000),
+        }
+    }
+
+    /// The row of a line of the new text.
+    pub fn row(&self, line: u32) -> Row {
+        if self.old_line(line).is_some() { Row::Same(line) } else { Row::Added(line) }
+    }
+
+    /// Where an unchanged line of the new text stood.
+    pub fn old_line(&self, line: u32) -> Option<u32> {
+        let before = self.hunks.partition_point(|hunk| hunk.new_start <= line);
+        let Some(hunk) = self.hunks[..before].last() else { return Some(line) };
+        let past = line.checked_sub(hunk.new_start + hunk.new_lines)?;
+        Some(hunk.old_start + hunk.old_lines + past)
+    }
+
+    /// Where a line of the old text stands, if it was kept.
+    pub fn new_line(&self, line: u32) -> Option<u32> {
+        let before = self.hunks.partition_point(|hunk| hunk.old_start <= line);
+        let Some(hunk) = self.hunks[..before].last() else { return Some(line) };
+        let past = line.checked_sub(hunk.old_start + hunk.old_lines)?;
+        Some(hunk.new_start + hunk.new_lines + past)
+    }
+
+    /// The whole line.
+    pub fn text(&self, row: Row) -> &str {
+        match row {
+            Row::Same(line) | Row::Added(line) => self.new.masked.line(line),
+            Row::Removed(line) => self.old.masked.line(line),
+            Row::Gap => GAP,
+        }
+    }
+
+    fn shown(&self, row: Row) -> Cow<'_, str> {
+        let bytes = if row.is_change() { self.line_bytes } else { CONTEXT_BYTES };
+        shorten(self.text(row), bytes.min(self.line_bytes))
+    }
+
+    /// No less than the row adds to the [`tokens`] of a drawing.
+    pub fn cost(&self, row: Row) -> u32 {
+        tokens(&self.shown(row)) + self.new.masked.line_count().max(1).ilog10() + 2
+    }
+
+    pub fn draw(&self, rows: &[Row]) -> String {
+        let last = rows.iter().filter_map(|row| row.new_line()).max();
+        let width = last.map_or(0, |line| line.max(1).ilog10() as usize + 1);
+        let mut text = String::new();
+        for &row in rows {
+            let number = row.new_line().map(|line| line.to_string()).unwrap_or_default();
+            let _ = match row {
+                Row::Gap => writeln!(text, "{GAP}"),
+                _ => writeln!(text, "{}{number:>width$}|{}", row.sign(), self.shown(row)),
+            };
+        }
+        text
+    }
+}
+
+pub(super) fn shorten(line: &str, bytes: usize) -> Cow<'_, str> {
+    if line.len() <= bytes {
+        return Cow::Borrowed(line);
+    }
+    Cow::Owned(format!("{} {GAP}", &line[..line.floor_char_boundary(bytes)]))
+}

@@ -3,6 +3,7 @@
 //! Every call blocks. None takes a lock, touches the user's files, index or branches, or prompts.
 
 mod attributes;
+pub mod cases;
 mod command;
 mod diff;
 mod history;

@@ -14,7 +14,7 @@ pub use json::{coverage_json, finding_json, json};
 pub use markdown::{finding_markdown, markdown};
 pub use sarif::sarif;
 pub use text::{Style, TextOptions, agent_prompt, finding_text, text};
-pub use words::{count, coverage_line, location, number, summary};
+pub use words::{count, coverage_line, duration, location, number, summary};
 
 #[cfg(test)]
 mod tests;

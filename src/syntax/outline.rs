@@ -2,7 +2,7 @@
 
 use crate::change::LineRange;
 
-use super::Language;
+use super::{COMMON_JS_EXPORTS, Expr, ExprId, Language, Modules, Origin, Symbol, SymbolId, Symbols};
 
 /// Lines count from 1; columns are bytes from the start of the line, from 0.
 #[derive(Debug)]
@@ -16,6 +16,11 @@ pub struct Outline {
     pub references: Vec<Reference>,
     /// How many places the grammar could not read.
     pub errors: u32,
+    pub symbols: Symbols,
+    /// Lines and depths, in order.
+    pub(super) statements: Vec<(u32, u32)>,
+    /// The lines and columns at which code (true) or a comment or string (false) begins.
+    pub(super) switches: Vec<((u32, u32), bool)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +58,7 @@ pub struct Item {
     pub decorators: Vec<String>,
     /// Whether other files are meant to use it.
     pub is_exported: bool,
+    /// By its name, its decorators or the item around it; the file's path has no say.
     pub is_test: bool,
 }
 
@@ -86,6 +92,8 @@ pub struct Reference {
     pub is_member: bool,
     /// The arguments, if it is called or constructed here.
     pub call: Option<Call>,
+    pub is_import: bool,
+    pub expression: ExprId,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -112,22 +120,65 @@ impl Outline {
     /// The lines in `range` on which a statement or member starts, in order, each with its depth
     /// (0 at the top level). A cut above a shallow one does the least harm.
     pub fn statement_starts(&self, range: LineRange) -> Vec<(u32, u32)> {
-        Vec::new()
+        let start = self.statements.partition_point(|&(line, _)| line < range.start);
+        self.statements[start..].iter().copied().take_while(|&(line, _)| line <= range.end).collect()
     }
 
     /// Whether this place is outside every comment and string.
     pub fn is_code(&self, line: u32, column: u32) -> bool {
-        true
+        let passed = self.switches.partition_point(|&(place, _)| place <= (line, column));
+        self.switches[..passed].last().is_none_or(|&(_, is_code)| is_code)
     }
 
     /// Whether the file offers `name` at its top level, by declaring or importing it, or may do so
     /// through a wildcard import or a dynamic export.
     pub fn may_offer(&self, name: &str) -> bool {
-        true
+        let symbols = &self.symbols;
+        let is_node = self.language.modules() == Modules::Node;
+        let is_dynamic = || {
+            let uses = |words: &[&str]| self.references.iter().any(|reference| words.contains(&&*reference.name));
+            match (self.language, self.common_js_object()) {
+                (Language::Python, _) => {
+                    symbols.top_level("__getattr__").next().is_some()
+                        || uses(&["globals", "locals", "exec", "modules"])
+                        // A function may declare it as `global`.
+                        || symbols.named(name).any(|(_, symbol)| symbol.is_local && symbol.origin == Origin::Alias)
+                }
+                (_, Some(object)) => !symbols.all[object].bases.is_empty(),
+                // Each plain `exports.name = …` accounts for one use of the word.
+                _ => {
+                    let uses = self.references.iter().filter(|reference| reference.name == "exports");
+                    let assigned = symbols.all.iter().filter(|symbol| symbol.is_exported && symbol.scope.is_empty() && symbol.owner.is_none() && symbol.name != COMMON_JS_EXPORTS);
+                    is_node && uses.count() > assigned.count()
+                }
+            }
+        };
+        !symbols.wildcards.is_empty()
+            || symbols.top_level(name).any(|(_, symbol)| symbol.is_exported || !is_node)
+            || self.exported_names().contains(&name)
+            || is_dynamic()
     }
 
     /// The names that the file declares or re-exports at its top level for others to use.
     pub fn exported_names(&self) -> Vec<&str> {
-        Vec::new()
+        let object = self.common_js_object();
+        let is_offered = |symbol: &&Symbol| match symbol.owner {
+            None => symbol.is_exported && !symbol.is_local && symbol.kind != ItemKind::Extension,
+            owner => owner == object,
+        };
+        let names = self.symbols.all.iter().filter(is_offered).map(|symbol| symbol.name.as_str());
+        let mut names: Vec<&str> = names.filter(|name| !["", COMMON_JS_EXPORTS].contains(name)).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The object literal that is assigned to `module.exports`.
+    fn common_js_object(&self) -> Option<SymbolId> {
+        let (_, exports) = self.symbols.top_level(COMMON_JS_EXPORTS).last()?;
+        match self.symbols.expression(exports.value) {
+            Expr::Symbol(id) if !exports.is_callable() => Some(id as usize),
+            _ => None,
+        }
     }
 }

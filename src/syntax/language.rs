@@ -111,7 +111,7 @@ const C: Row = Row {
     family: Language::C,
     extensions: &["c"],
     grammar: || tree_sitter_c::LANGUAGE.into(),
-    rules: &[include_str!("rules/c.rules")],
+    rules: &[include_str!("rules/c.rules"), "parameter variadic_parameter pattern=. rest"],
     modules: Modules::Includes,
     exports: Exports::Without(&["static"]),
     this_words: &[],
@@ -269,7 +269,9 @@ impl Language {
             let line = text.as_str().strip_prefix("#!")?.lines().next()?;
             let programs = line.split_whitespace().filter_map(|word| word.rsplit('/').next());
             programs.map(|program| program.trim_end_matches(|c: char| !c.is_alphabetic())).find_map(
-                |program| Some(TABLE.iter().find(|row| row.interpreters.contains(&program))?.language),
+                |program| {
+                    Some(TABLE.iter().find(|row| row.interpreters.contains(&program))?.language)
+                },
             )
         })
     }

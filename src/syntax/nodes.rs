@@ -56,15 +56,24 @@ impl<'a> Nodes<'a> {
         parser.set_language(&(language.row().grammar)()).ok()?;
         let deadline = Instant::now() + TIME_LIMIT;
         let mut progress = |_: &ParseState| {
-            if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if Instant::now() < deadline {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         };
         let tree = parser.parse_with_options(
             &mut |offset, _| source.as_bytes().get(offset..).unwrap_or_default(),
             None,
             Some(ParseOptions::new().progress_callback(&mut progress)),
         )?;
-        let mut nodes =
-            Self { source, list: Vec::new(), comments: HashMap::new(), switches: Vec::new(), errors: 0 };
+        let mut nodes = Self {
+            source,
+            list: Vec::new(),
+            comments: HashMap::new(),
+            switches: Vec::new(),
+            errors: 0,
+        };
         nodes.flatten(language, &tree);
         Some(nodes)
     }
@@ -99,11 +108,25 @@ impl<'a> Nodes<'a> {
                     let next = self.list.len() as u32;
                     let parent = open.iter_mut().rfind(|parent| parent.id.is_some());
                     let (parent, previous) = parent.map_or((0, 0), |parent| {
-                        (parent.id.unwrap_or(0) as u32, std::mem::replace(&mut parent.last_child, next))
+                        (
+                            parent.id.unwrap_or(0) as u32,
+                            std::mem::replace(&mut parent.last_child, next),
+                        )
                     });
                     id = Some(self.list.len());
                     let after = next + 1;
-                    self.list.push(Node { kind, field, is_named, parent, previous, after, bytes, line, end_line, column });
+                    self.list.push(Node {
+                        kind,
+                        field,
+                        is_named,
+                        parent,
+                        previous,
+                        after,
+                        bytes,
+                        line,
+                        end_line,
+                        column,
+                    });
                 } else if self.begins_line(bytes.start, column) {
                     self.comments.insert(end_line, line);
                 }

@@ -2,7 +2,9 @@
 
 use crate::change::LineRange;
 
-use super::{COMMON_JS_EXPORTS, Expr, ExprId, Language, Modules, Origin, Symbol, SymbolId, Symbols};
+use super::{
+    COMMON_JS_EXPORTS, Expr, ExprId, Language, Modules, Origin, Symbol, SymbolId, Symbols,
+};
 
 /// Lines count from 1; columns are bytes from the start of the line, from 0.
 #[derive(Debug)]
@@ -121,7 +123,11 @@ impl Outline {
     /// (0 at the top level). A cut above a shallow one does the least harm.
     pub fn statement_starts(&self, range: LineRange) -> Vec<(u32, u32)> {
         let start = self.statements.partition_point(|&(line, _)| line < range.start);
-        self.statements[start..].iter().copied().take_while(|&(line, _)| line <= range.end).collect()
+        self.statements[start..]
+            .iter()
+            .copied()
+            .take_while(|&(line, _)| line <= range.end)
+            .collect()
     }
 
     /// Whether this place is outside every comment and string.
@@ -136,7 +142,9 @@ impl Outline {
         let symbols = &self.symbols;
         let is_node = self.language.modules() == Modules::Node;
         let is_dynamic = || {
-            let uses = |words: &[&str]| self.references.iter().any(|reference| words.contains(&&*reference.name));
+            let uses = |words: &[&str]| {
+                self.references.iter().any(|reference| words.contains(&&*reference.name))
+            };
             match (self.language, self.common_js_object()) {
                 (Language::Python, _) => {
                     symbols.top_level("__getattr__").next().is_some()
@@ -147,8 +155,14 @@ impl Outline {
                 (_, Some(object)) => !symbols.all[object].bases.is_empty(),
                 // Each plain `exports.name = …` accounts for one use of the word.
                 _ => {
-                    let uses = self.references.iter().filter(|reference| reference.name == "exports");
-                    let assigned = symbols.all.iter().filter(|symbol| symbol.is_exported && symbol.scope.is_empty() && symbol.owner.is_none() && symbol.name != COMMON_JS_EXPORTS);
+                    let uses =
+                        self.references.iter().filter(|reference| reference.name == "exports");
+                    let assigned = symbols.all.iter().filter(|symbol| {
+                        symbol.is_exported
+                            && symbol.scope.is_empty()
+                            && symbol.owner.is_none()
+                            && symbol.name != COMMON_JS_EXPORTS
+                    });
                     is_node && uses.count() > assigned.count()
                 }
             }
@@ -167,7 +181,8 @@ impl Outline {
             owner => owner == object,
         };
         let names = self.symbols.all.iter().filter(is_offered).map(|symbol| symbol.name.as_str());
-        let mut names: Vec<&str> = names.filter(|name| !["", COMMON_JS_EXPORTS].contains(name)).collect();
+        let mut names: Vec<&str> =
+            names.filter(|name| !["", COMMON_JS_EXPORTS].contains(name)).collect();
         names.sort_unstable();
         names.dedup();
         names

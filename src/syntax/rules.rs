@@ -70,7 +70,11 @@ const ROLES: &[(&str, Role, &str)] = &[
     ("tokens", Role::Tokens, ""),
     ("return", Role::Return, "of"),
     ("function", Role::Function, "name receiver parameters returns body yields"),
-    ("parameter", Role::Parameter, "pattern type default optional rest keywords keyword field slash"),
+    (
+        "parameter",
+        Role::Parameter,
+        "pattern type default optional rest keywords keyword field slash",
+    ),
     ("type", Role::Type, "name bases value body extension module"),
     ("typeparameter", Role::TypeParameter, "name bound"),
     ("base", Role::Base, "of"),
@@ -156,11 +160,17 @@ impl Rules {
         Ok(())
     }
 
-    fn path(&mut self, grammar: &tree_sitter::Language, path: &'static str) -> Result<Vec<Step>, String> {
-        let (path, texts) = path.split_once('\'').map_or((path, None), |(path, texts)| (path, Some(texts)));
+    fn path(
+        &mut self,
+        grammar: &tree_sitter::Language,
+        path: &'static str,
+    ) -> Result<Vec<Step>, String> {
+        let (path, texts) =
+            path.split_once('\'').map_or((path, None), |(path, texts)| (path, Some(texts)));
         let mut steps = Vec::new();
         for step in path.split('/') {
-            let (step, kind) = step.split_once(':').map_or((step, None), |(step, kind)| (step, Some(kind)));
+            let (step, kind) =
+                step.split_once(':').map_or((step, None), |(step, kind)| (step, Some(kind)));
             steps.push(match step {
                 "." => Step::Itself,
                 ".." => Step::Parent,
@@ -185,7 +195,8 @@ impl Rules {
     }
 
     fn kind(&mut self, grammar: &tree_sitter::Language, name: &str) -> Result<u16, String> {
-        let mut ids = [true, false].into_iter().map(|is_named| grammar.id_for_node_kind(name, is_named));
+        let mut ids =
+            [true, false].into_iter().map(|is_named| grammar.id_for_node_kind(name, is_named));
         let id = ids.find(|&id| id != 0 && usize::from(id) < self.kinds.len());
         let id = id.ok_or_else(|| format!("no kind `{name}`"))?;
         self.kinds[usize::from(id)].is_mentioned = true;
@@ -265,9 +276,9 @@ fn follow(nodes: &Nodes, node: NodeId, path: &[Step], found: &mut Vec<NodeId>) {
         Step::Next => nodes.next(node),
         Step::Nth(index) => nodes.named_children(node).nth(*index),
         Step::Last => nodes.named_children(node).last(),
-        Step::Descendant(kind) => {
-            (node..nodes[node].after as NodeId).take(SEARCH_REACH).find(|&inner| nodes[inner].kind == *kind)
-        }
+        Step::Descendant(kind) => (node..nodes[node].after as NodeId)
+            .take(SEARCH_REACH)
+            .find(|&inner| nodes[inner].kind == *kind),
         Step::IsKind(kind) => Some(node).filter(|_| nodes[node].kind == *kind),
         Step::IsText(texts) => Some(node).filter(|_| texts.contains(&nodes.text(node))),
     };

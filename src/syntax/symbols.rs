@@ -27,17 +27,37 @@ pub struct List {
 #[derive(Clone, Copy, Debug)]
 pub enum Expr {
     Unknown,
-    Name { name: Word, at: u32, is_type: bool },
-    This { at: u32 },
-    Super { at: u32 },
-    Member { object: ExprId, name: Word },
-    Call { callee: ExprId, arguments: List },
+    Name {
+        name: Word,
+        at: u32,
+        is_type: bool,
+    },
+    This {
+        at: u32,
+    },
+    Super {
+        at: u32,
+    },
+    Member {
+        object: ExprId,
+        name: Word,
+    },
+    Call {
+        callee: ExprId,
+        arguments: List,
+    },
     /// `A<B>`, or `a[b]`.
-    Generic { base: ExprId, arguments: List },
+    Generic {
+        base: ExprId,
+        arguments: List,
+    },
     Same(ExprId),
     Union(List),
     Tuple(List),
-    Collection { key: ExprId, element: ExprId },
+    Collection {
+        key: ExprId,
+        element: ExprId,
+    },
     /// What a loop over it yields.
     Element(ExprId),
     Position(ExprId, u32),
@@ -147,7 +167,8 @@ impl Symbols {
     pub(super) fn index(&mut self) {
         let all = &self.all;
         self.by_name = (0..all.len()).filter(|&id| !all[id].name.is_empty()).collect();
-        self.containers = self.by_name.iter().copied().filter(|&id| all[id].has_members()).collect();
+        self.containers =
+            self.by_name.iter().copied().filter(|&id| all[id].has_members()).collect();
         self.by_name.sort_by_key(|&id| &all[id].name);
         self.all.shrink_to_fit();
         self.expressions.shrink_to_fit();

@@ -3,7 +3,9 @@
 use super::{Builder, Context, bare, id};
 use crate::syntax::nodes::NodeId;
 use crate::syntax::rules::{Match, Role};
-use crate::syntax::{Expr, ExprId, ItemKind, Modules, Origin, Parameter, ParameterKind, SymbolId, Symbols};
+use crate::syntax::{
+    Expr, ExprId, ItemKind, Modules, Origin, Parameter, ParameterKind, SymbolId, Symbols,
+};
 
 impl<'a> Builder<'a> {
     pub(super) fn bind(&mut self, node: NodeId, found: Match<'a>) {
@@ -19,7 +21,9 @@ impl<'a> Builder<'a> {
             None => id(initial),
         };
         // `var` and `auto` are types to the grammar.
-        if let Some(declared) = declared.filter(|&declared| !matches!(self.nodes.text(declared), "var" | "auto" | "Final")) {
+        if let Some(declared) = declared
+            .filter(|&declared| !matches!(self.nodes.text(declared), "var" | "auto" | "Final"))
+        {
             value = declared as ExprId;
             self.expected.extend(initial.map(|initial| (initial, value)));
         }
@@ -28,7 +32,9 @@ impl<'a> Builder<'a> {
             self.note_import_lines(self.wrapped(node));
         }
         for pattern in found.all("pattern") {
-            if let (Some(&object), Some(initial), true) = (self.expected.get(&self.nodes.parent(node)), initial, context.is_in_literal) {
+            if let (Some(&object), Some(initial), true) =
+                (self.expected.get(&self.nodes.parent(node)), initial, context.is_in_literal)
+            {
                 let name = self.word(self.nodes.text(pattern));
                 let expected = self.add(Expr::Member { object, name });
                 self.expected.insert(initial, expected);
@@ -48,13 +54,17 @@ impl<'a> Builder<'a> {
                 let is_shorthand = name == node && context.is_in_literal;
                 self.is_taken[name] |= !is_shorthand;
                 self.contexts[node].is_silent |= name == node && !is_shorthand;
-                let is_function = initial.is_some_and(|initial| self.rules.has(self.nodes[initial].kind, Role::Function));
+                let is_function = initial.is_some_and(|initial| {
+                    self.rules.has(self.nodes[initial].kind, Role::Function)
+                });
                 if let Some(initial) = initial.filter(|_| name == pattern) {
                     self.named_by.insert(initial, symbol);
                 }
                 self.symbols.all[symbol].value = value;
                 self.symbols.all[symbol].visible_from = match found.first("each").or(initial) {
-                    Some(source) if context.is_local && source > name => self.nodes[source].bytes.end,
+                    Some(source) if context.is_local && source > name => {
+                        self.nodes[source].bytes.end
+                    }
                     _ => 0,
                 };
                 if is_imported || is_shorthand {
@@ -65,7 +75,9 @@ impl<'a> Builder<'a> {
                     self.promote(symbol, node, context, name);
                 }
             }
-            self.references[references..].iter_mut().for_each(|reference| reference.is_import = is_imported);
+            self.references[references..]
+                .iter_mut()
+                .for_each(|reference| reference.is_import = is_imported);
         }
     }
 
@@ -73,7 +85,9 @@ impl<'a> Builder<'a> {
     fn assign_field(&mut self, node: NodeId, target: NodeId, value: ExprId) -> bool {
         let is_this = |object| self.row.this_words.contains(&self.nodes.text(object));
         let name = match self.rule(target, Role::Member) {
-            Some(member) => member.first("name").filter(|_| member.first("object").is_some_and(is_this)),
+            Some(member) => {
+                member.first("name").filter(|_| member.first("object").is_some_and(is_this))
+            }
             None => self.rule(target, Role::Name).filter(|name| name.has("field")).map(|_| target),
         };
         let Some(name) = name else { return false };
@@ -101,7 +115,11 @@ impl<'a> Builder<'a> {
                     self.refer(key, text, value);
                 }
                 for inner in found.all("of") {
-                    if inner == node { names.push((node, value)) } else { pending.push((inner, value)) }
+                    if inner == node {
+                        names.push((node, value))
+                    } else {
+                        pending.push((inner, value))
+                    }
                 }
             } else if let Some(found) = self.rule(node, Role::Tuple) {
                 for (index, inner) in found.all("of").into_iter().enumerate() {
@@ -112,7 +130,9 @@ impl<'a> Builder<'a> {
                 || self.rules.has(self.nodes[node].kind, Role::Text)
             {
                 // In Rust's patterns a capital marks a constant or a variant.
-                let is_constant = node != pattern && self.row.modules == Modules::Rust && self.nodes.text(node).starts_with(char::is_uppercase);
+                let is_constant = node != pattern
+                    && self.row.modules == Modules::Rust
+                    && self.nodes.text(node).starts_with(char::is_uppercase);
                 names.extend((!is_constant).then_some((node, value)));
             } else if let Some(inner) = self.nodes.only_child(node) {
                 pending.push((inner, value));
@@ -122,7 +142,12 @@ impl<'a> Builder<'a> {
         names
     }
 
-    pub(super) fn parameters(&mut self, node: NodeId, function: SymbolId, list: Vec<NodeId>) -> Vec<Parameter> {
+    pub(super) fn parameters(
+        &mut self,
+        node: NodeId,
+        function: SymbolId,
+        list: Vec<NodeId>,
+    ) -> Vec<Parameter> {
         let context = self.contexts[node];
         let mut parameters: Vec<Parameter> = Vec::new();
         let mut is_after_rest = false;
@@ -133,20 +158,29 @@ impl<'a> Builder<'a> {
             let kind = match () {
                 _ if part("keywords").is_some() => ParameterKind::KeywordRest,
                 _ if part("rest").is_some() => ParameterKind::Rest,
-                _ if part("keyword").is_some() || is_after_rest && self.row.is_indented => ParameterKind::KeywordOnly,
+                _ if part("keyword").is_some() || is_after_rest && self.row.is_indented => {
+                    ParameterKind::KeywordOnly
+                }
                 _ => ParameterKind::Plain,
             };
             is_after_rest |= kind == ParameterKind::Rest;
             if part("slash").is_some() {
-                parameters.iter_mut().for_each(|parameter| parameter.kind = ParameterKind::PositionalOnly);
+                parameters
+                    .iter_mut()
+                    .for_each(|parameter| parameter.kind = ParameterKind::PositionalOnly);
             }
             for pattern in patterns {
-                if parameters.is_empty() && self.row.this_words.contains(&self.nodes.text(pattern)) && self.symbols.all[function].kind == ItemKind::Method {
+                if parameters.is_empty()
+                    && self.row.this_words.contains(&self.nodes.text(pattern))
+                    && self.symbols.all[function].kind == ItemKind::Method
+                {
                     continue;
                 }
                 let mut value = match (part("type"), self.expected.get(&node)) {
                     (Some(declared), _) => declared as ExprId,
-                    (None, Some(&expected)) => self.add(Expr::Parameter(expected, parameters.len() as u32)),
+                    (None, Some(&expected)) => {
+                        self.add(Expr::Parameter(expected, parameters.len() as u32))
+                    }
                     (None, None) => id(part("default")),
                 };
                 self.symbols.all[function].parameters.push(value);
@@ -167,7 +201,8 @@ impl<'a> Builder<'a> {
                 parameters.push(Parameter { name: name.to_owned(), kind, is_optional });
                 for (name, value) in names {
                     self.is_taken[name] = true;
-                    let symbol = self.declare(parameter, context, self.nodes.text(name), ItemKind::Variable);
+                    let symbol =
+                        self.declare(parameter, context, self.nodes.text(name), ItemKind::Variable);
                     self.symbols.all[symbol].value = value;
                     // In `def f(limit=limit)` the default is the outer name.
                     self.symbols.all[symbol].visible_from = self.nodes[parameter].bytes.end;

@@ -14,7 +14,13 @@ const MAX_QUALIFIER_BYTES: usize = 400;
 
 impl<'a> Builder<'a> {
     /// Adds a symbol that `node` declares in `context`.
-    pub(super) fn declare(&mut self, node: NodeId, context: Context, name: &str, kind: ItemKind) -> SymbolId {
+    pub(super) fn declare(
+        &mut self,
+        node: NodeId,
+        context: Context,
+        name: &str,
+        kind: ItemKind,
+    ) -> SymbolId {
         let nodes = self.nodes;
         let owner = context.owner.map(|owner| owner as SymbolId);
         let is_member = owner.is_some_and(|owner| self.symbols.all[owner].kind != ItemKind::Module);
@@ -60,7 +66,9 @@ impl<'a> Builder<'a> {
         let nodes = self.nodes;
         let outer = self.wrapped(node);
         let mut first = outer;
-        while let Some(previous) = nodes.previous(first).filter(|&previous| self.rule(previous, Role::Decorator).is_some()) {
+        while let Some(previous) =
+            nodes.previous(first).filter(|&previous| self.rule(previous, Role::Decorator).is_some())
+        {
             first = previous;
         }
         let mut start = nodes[first].line;
@@ -72,26 +80,40 @@ impl<'a> Builder<'a> {
         let parent = context.item.map(|item| &self.items[item as usize]);
         let owner = symbol.owner.map(|owner| &self.symbols.all[owner]);
         let is_data = matches!(symbol.kind, ItemKind::Variable | ItemKind::Field);
-        let is_inside = parent.is_some_and(|parent| !matches!(parent.kind, ItemKind::Type | ItemKind::Extension | ItemKind::Module))
-            || owner.is_some_and(|owner| owner.item.is_none() && owner.kind != ItemKind::Extension)
-            || context.is_local && (is_data && owner.is_none() || parent.is_some_and(|parent| parent.kind != ItemKind::Module && owner.is_none()));
+        let is_inside = parent.is_some_and(|parent| {
+            !matches!(parent.kind, ItemKind::Type | ItemKind::Extension | ItemKind::Module)
+        }) || owner
+            .is_some_and(|owner| owner.item.is_none() && owner.kind != ItemKind::Extension)
+            || context.is_local
+                && (is_data && owner.is_none()
+                    || parent
+                        .is_some_and(|parent| parent.kind != ItemKind::Module && owner.is_none()));
         if is_inside || symbol.name.is_empty() {
             return;
         }
         let header = nodes.slice(nodes[outer].bytes.start..nodes[name].bytes.start);
-        let says = |word: &str| header.rsplit(|character| !is_word_character(character)).take(64).any(|own| own == word);
-        let is_member = matches!(symbol.kind, ItemKind::Method | ItemKind::Field);
-        let is_exported = !context.is_local && match self.row.exports {
-            Exports::With("export") if is_member => !says("private") && !symbol.name.starts_with('#'),
-            Exports::With(word) => says(word),
-            Exports::Without(["static"]) if is_member => true,
-            Exports::Without(words) => !words.iter().any(|word| says(word)),
-            Exports::NoUnderscore => !symbol.name.starts_with('_') || symbol.name.ends_with("__"),
-            Exports::Capital => symbol.name.starts_with(char::is_uppercase),
+        let says = |word: &str| {
+            header.rsplit(|character| !is_word_character(character)).take(64).any(|own| own == word)
         };
-        let mut qualifiers: Vec<&str> = parent.iter().map(|parent| parent.qualified_name.as_str()).collect();
+        let is_member = matches!(symbol.kind, ItemKind::Method | ItemKind::Field);
+        let is_exported = !context.is_local
+            && match self.row.exports {
+                Exports::With("export") if is_member => {
+                    !says("private") && !symbol.name.starts_with('#')
+                }
+                Exports::With(word) => says(word),
+                Exports::Without(["static"]) if is_member => true,
+                Exports::Without(words) => !words.iter().any(|word| says(word)),
+                Exports::NoUnderscore => {
+                    !symbol.name.starts_with('_') || symbol.name.ends_with("__")
+                }
+                Exports::Capital => symbol.name.starts_with(char::is_uppercase),
+            };
+        let mut qualifiers: Vec<&str> =
+            parent.iter().map(|parent| parent.qualified_name.as_str()).collect();
         qualifiers.retain(|qualifier| qualifier.len() < MAX_QUALIFIER_BYTES);
-        qualifiers.extend(owner.filter(|owner| owner.item.is_none()).map(|owner| owner.name.as_str()));
+        qualifiers
+            .extend(owner.filter(|owner| owner.item.is_none()).map(|owner| owner.name.as_str()));
         qualifiers.push(&symbol.name);
         let item = Item {
             name: symbol.name.clone(),
@@ -122,9 +144,14 @@ impl<'a> Builder<'a> {
             None => return,
             Some(body) if nodes.text(body).starts_with(['{', '(', '=']) => nodes[body].line,
             Some(body) => {
-                let first = nodes.named_children(body).next().and_then(|first| nodes.only_child(first));
-                let docstring = first.filter(|&first| self.row.is_indented && self.rules.has(nodes[first].kind, Role::Text));
-                docstring.or(nodes.previous(body)).map_or(nodes[body].line, |last| nodes[last].end_line)
+                let first =
+                    nodes.named_children(body).next().and_then(|first| nodes.only_child(first));
+                let docstring = first.filter(|&first| {
+                    self.row.is_indented && self.rules.has(nodes[first].kind, Role::Text)
+                });
+                docstring
+                    .or(nodes.previous(body))
+                    .map_or(nodes[body].line, |last| nodes[last].end_line)
             }
         };
         let signature = &mut self.items[item].signature;
@@ -147,12 +174,15 @@ impl<'a> Builder<'a> {
             name.into_iter().for_each(|name| self.is_taken[name] = true);
             return id;
         }
-        let Some(name) = name else { return self.declare(node, Context { owner: None, is_local: true, ..context }, "", kind) };
+        let Some(name) = name else {
+            return self.declare(node, Context { owner: None, is_local: true, ..context }, "", kind);
+        };
         let last = self.last_name(name);
         let is_whole = self.nodes.text(name).starts_with(['~', '[']) || kind == ItemKind::Module;
         let text = unquoted(self.nodes.text(if is_whole { name } else { last }));
         self.is_taken[last] = kind != ItemKind::Extension;
-        let qualifier = self.nodes.text(name).rsplit("::").nth(1).and_then(|path| path.split('<').next());
+        let qualifier =
+            self.nodes.text(name).rsplit("::").nth(1).and_then(|path| path.split('<').next());
         let receiver = found.first("receiver").map(|receiver| self.nodes.text(receiver));
         if let Some(receiver) = receiver.or(qualifier).filter(|_| kind == ItemKind::Function) {
             let extension = self.declare(node, context, receiver, ItemKind::Extension);
@@ -199,16 +229,21 @@ impl<'a> Builder<'a> {
         }
         self.end_signature(symbol, found.first("body"));
         let context = &mut self.contexts[node];
-        (context.scope, context.owner, context.is_in_literal) = (node as u32, Some(symbol as u32), false);
+        (context.scope, context.owner, context.is_in_literal) =
+            (node as u32, Some(symbol as u32), false);
         context.this = context.owner;
     }
 
     pub(super) fn object(&mut self, node: NodeId, found: Match<'a>) {
         let context = self.contexts[node];
-        let named = self.named_by.get(&node).copied().filter(|&id| self.symbols.all[id].has_members());
-        let id = named.unwrap_or_else(|| self.declare(node, Context { owner: None, ..context }, "", ItemKind::Type));
+        let named =
+            self.named_by.get(&node).copied().filter(|&id| self.symbols.all[id].has_members());
+        let id = named.unwrap_or_else(|| {
+            self.declare(node, Context { owner: None, ..context }, "", ItemKind::Type)
+        });
         self.set(node, Expr::Symbol(id as u32));
-        self.contexts[node] = Context { owner: Some(id as u32), is_in_literal: found.has("literal"), ..context };
+        self.contexts[node] =
+            Context { owner: Some(id as u32), is_in_literal: found.has("literal"), ..context };
     }
 
     pub(super) fn base(&mut self, node: NodeId, found: Match<'a>) {
@@ -221,10 +256,14 @@ impl<'a> Builder<'a> {
         let (context, nodes) = (self.contexts[node], self.nodes);
         let Some(name) = found.first("name") else { return };
         self.is_taken[name] = true;
-        let position = std::iter::successors(nodes.previous(node), |&before| nodes.previous(before)).take(64).count();
+        let position =
+            std::iter::successors(nodes.previous(node), |&before| nodes.previous(before))
+                .take(64)
+                .count();
         let local = Context { owner: None, is_local: true, ..context };
         let symbol = self.declare(node, local, nodes.text(name), ItemKind::Variable);
-        self.symbols.all[symbol].origin = Origin::TypeParameter(context.owner.map(|_| position as u32));
+        self.symbols.all[symbol].origin =
+            Origin::TypeParameter(context.owner.map(|_| position as u32));
         self.symbols.all[symbol].value = id(found.first("bound"));
     }
 
@@ -245,27 +284,33 @@ impl<'a> Builder<'a> {
     pub(super) fn decorator(&mut self, node: NodeId) {
         let text = self.nodes.text(node);
         let path = text.split(['(', '=']).next().filter(|_| text != "#[cfg(test)]").unwrap_or(text);
-        let name = path.rsplit(|character| !is_word_character(character)).find(|word| !word.is_empty());
+        let name =
+            path.rsplit(|character| !is_word_character(character)).find(|word| !word.is_empty());
         self.decorators.extend(name.map(|name| (self.nodes[node].bytes.start, name)));
     }
 
     pub(super) fn finish_declarations(&mut self) {
-        let mut returns: Vec<_> = self.returns.drain().filter(|(_, values)| !values.is_empty()).collect();
+        let mut returns: Vec<_> =
+            self.returns.drain().filter(|(_, values)| !values.is_empty()).collect();
         returns.sort_unstable();
         for (function, values) in returns {
             let values = Expr::Union(self.list(values));
             self.symbols.all[function].value = self.add(values);
         }
         self.exported.sort_unstable();
-        for symbol in self.symbols.all.iter().filter(|symbol| symbol.owner.is_none() && !symbol.is_local) {
+        for symbol in
+            self.symbols.all.iter().filter(|symbol| symbol.owner.is_none() && !symbol.is_local)
+        {
             if let Some(item) = symbol.item {
-                self.items[item].is_exported |= self.exported.binary_search(&symbol.name.as_str()).is_ok();
+                self.items[item].is_exported |=
+                    self.exported.binary_search(&symbol.name.as_str()).is_ok();
             }
         }
         for (index, &(start, name)) in self.headers.iter().enumerate() {
             let first = self.decorators.partition_point(|&(at, _)| at < start);
             let decorators = self.decorators[first..].iter().take_while(|&&(at, _)| at < name);
-            let is_in_test = self.items[index].parent.is_some_and(|parent| self.items[parent].is_test);
+            let is_in_test =
+                self.items[index].parent.is_some_and(|parent| self.items[parent].is_test);
             let item = &mut self.items[index];
             item.decorators = decorators.map(|&(_, name)| name.to_owned()).collect();
             item.is_test |= is_in_test

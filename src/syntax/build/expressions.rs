@@ -32,11 +32,15 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn member(&mut self, node: NodeId, found: Match<'a>) {
-        let (Some(object), Some(mut name)) = (found.first("object"), found.first("name")) else { return };
+        let (Some(object), Some(mut name)) = (found.first("object"), found.first("name")) else {
+            return;
+        };
         let mut object = object as ExprId;
         // C++ nests `a::b::c` to the right.
         while let Some(inner) = self.rule(name, Role::Member).filter(|_| !self.is_taken[node]) {
-            let (Some(step), Some(rest)) = (inner.first("object"), inner.first("name")) else { break };
+            let (Some(step), Some(rest)) = (inner.first("object"), inner.first("name")) else {
+                break;
+            };
             object = self.member_of(node, object, step);
             self.is_taken[step] = true;
             self.is_taken[name] = true;
@@ -47,7 +51,10 @@ impl<'a> Builder<'a> {
     }
 
     fn member_of(&mut self, node: NodeId, object: ExprId, name: NodeId) -> ExprId {
-        let name = self.rule(name, Role::Generic).and_then(|generic| generic.first("base")).unwrap_or(name);
+        let name = self
+            .rule(name, Role::Generic)
+            .and_then(|generic| generic.first("base"))
+            .unwrap_or(name);
         let text = bare(self.nodes.text(name));
         let word = self.word(text);
         let expression = self.add(Expr::Member { object, name: word });
@@ -64,7 +71,9 @@ impl<'a> Builder<'a> {
         for &argument in &arguments {
             if self.rule(argument, Role::Spread).is_some() {
                 call.has_spread = true;
-            } else if let Some(name) = self.rule(argument, Role::Keyword).and_then(|keyword| keyword.first("name")) {
+            } else if let Some(name) =
+                self.rule(argument, Role::Keyword).and_then(|keyword| keyword.first("name"))
+            {
                 call.keywords.push(bare(self.nodes.text(name)).to_owned());
             } else {
                 call.positional += 1;
@@ -76,7 +85,9 @@ impl<'a> Builder<'a> {
         if callee == node as ExprId {
             callee = self.add(self.symbols.expressions[node]);
             let place = (self.nodes[name].line, self.nodes[name].column);
-            if let Some(reference) = self.references.last_mut().filter(|last| (last.line, last.column) == place) {
+            if let Some(reference) =
+                self.references.last_mut().filter(|last| (last.line, last.column) == place)
+            {
                 reference.call = Some(call);
             }
         } else {
@@ -150,7 +161,9 @@ impl<'a> Builder<'a> {
             names.extend(last);
         }
         let expression = match names.split_first() {
-            Some((&base, rest)) if text.contains('[') => Expr::Generic { base, arguments: self.list(rest.iter().copied()) },
+            Some((&base, rest)) if text.contains('[') => {
+                Expr::Generic { base, arguments: self.list(rest.iter().copied()) }
+            }
             _ => Expr::Union(self.list(names)),
         };
         self.set(node, expression);
@@ -165,7 +178,9 @@ impl<'a> Builder<'a> {
             if between.is_empty() && nodes.text(child).starts_with('(') {
                 let arguments = self.list([]);
                 self.set(child, Expr::Call { callee: previous as ExprId, arguments });
-            } else if matches!(between.trim(), "." | "?." | "::") && self.rule(child, Role::Name).is_some() {
+            } else if matches!(between.trim(), "." | "?." | "::")
+                && self.rule(child, Role::Name).is_some()
+            {
                 let expression = self.member_of(node, previous as ExprId, child);
                 self.set(child, Expr::Same(expression));
             }

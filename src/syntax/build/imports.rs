@@ -49,14 +49,18 @@ impl<'a> Builder<'a> {
             (from, name) = (Some(module), Some(last));
         }
         let Some(from) = from else { return };
-        let specifier = text("prefix").map_or_else(|| from.to_owned(), |prefix| format!("{prefix}\\{from}"));
+        let specifier =
+            text("prefix").map_or_else(|| from.to_owned(), |prefix| format!("{prefix}\\{from}"));
         let mut value = self.module(specifier.trim_matches('\\'));
-        let place = found.first("name").or(found.first("path")).or(found.first("as")).unwrap_or(node);
+        let place =
+            found.first("name").or(found.first("path")).or(found.first("as")).unwrap_or(node);
         if let Some(name) = name.or(found.has("default").then_some("default")) {
             value = self.imported_member(place, value, name);
         }
-        let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
-        let package = from.rsplit('/').find(|part| !is_version(part)).filter(|_| found.has("package"));
+        let is_version =
+            |part: &&str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
+        let package =
+            from.rsplit('/').find(|part| !is_version(part)).filter(|_| found.has("package"));
         match text("as").or(name).or(package).filter(|&alias| alias != ".") {
             Some(alias) => {
                 let id = self.alias(place, self.contexts[node], alias, value);
@@ -70,11 +74,14 @@ impl<'a> Builder<'a> {
     pub(super) fn use_tree(&mut self, node: NodeId, found: Match<'a>) {
         let (nodes, context) = (self.nodes, self.contexts[node]);
         let at = nodes[node].bytes.start;
-        let mut pending: Vec<(NodeId, Option<(ExprId, &str)>)> = found.all("of").into_iter().map(|tree| (tree, None)).collect();
+        let mut pending: Vec<(NodeId, Option<(ExprId, &str)>)> =
+            found.all("of").into_iter().map(|tree| (tree, None)).collect();
         while let Some((tree, mut prefix)) = pending.pop() {
             let text = nodes.text(tree);
             let head = text.split('{').next().unwrap_or_default();
-            let (path, alias) = head.split_once(" as ").map_or((head, None), |(path, alias)| (path, Some(alias.trim())));
+            let (path, alias) = head
+                .split_once(" as ")
+                .map_or((head, None), |(path, alias)| (path, Some(alias.trim())));
             for step in path.split("::").map(str::trim).filter(|step| !["", "*"].contains(step)) {
                 prefix = match prefix {
                     Some(_) if step == "self" => prefix,
@@ -86,8 +93,13 @@ impl<'a> Builder<'a> {
                 };
             }
             if head.len() < text.len() {
-                let list = if head.is_empty() { Some(tree) } else { nodes.named_children(tree).last() };
-                pending.extend(list.into_iter().flat_map(|list| nodes.named_children(list)).map(|inner| (inner, prefix)));
+                let list =
+                    if head.is_empty() { Some(tree) } else { nodes.named_children(tree).last() };
+                pending.extend(
+                    list.into_iter()
+                        .flat_map(|list| nodes.named_children(list))
+                        .map(|inner| (inner, prefix)),
+                );
             } else if let Some((value, name)) = prefix {
                 if head.ends_with('*') {
                     self.symbols.wildcards.push(value);
@@ -123,7 +135,8 @@ impl<'a> Builder<'a> {
             let id = self.declare(node, context, name, ItemKind::Variable);
             self.symbols.all[id].value = of as ExprId;
             if self.rule(of, Role::Object).is_some() {
-                let names = nodes.named_children(of).filter(|&key| self.rule(key, Role::Name).is_some());
+                let names =
+                    nodes.named_children(of).filter(|&key| self.rule(key, Role::Name).is_some());
                 let names: Vec<&str> = names.map(|key| nodes.text(key)).collect();
                 self.exported.extend(names);
             }

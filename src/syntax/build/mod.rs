@@ -98,7 +98,15 @@ pub(super) fn outline(language: Language, source: &str) -> Option<Outline> {
         node = if is_read { node + 1 } else { nodes[node].after as NodeId };
     }
     builder.finish_declarations();
-    let Builder { mut symbols, items, mut references, mut import_lines, mut statements, errors, .. } = builder;
+    let Builder {
+        mut symbols,
+        items,
+        mut references,
+        mut import_lines,
+        mut statements,
+        errors,
+        ..
+    } = builder;
     symbols.index();
     references.sort_by_key(|reference| (reference.line, reference.column));
     references.shrink_to_fit();
@@ -106,7 +114,16 @@ pub(super) fn outline(language: Language, source: &str) -> Option<Outline> {
     statements.sort_unstable();
     statements.dedup_by_key(|&mut (line, _)| line);
     let switches = nodes.switches;
-    Some(Outline { language, items, import_lines, references, errors, symbols, statements, switches })
+    Some(Outline {
+        language,
+        items,
+        import_lines,
+        references,
+        errors,
+        symbols,
+        statements,
+        switches,
+    })
 }
 
 impl<'a> Builder<'a> {
@@ -121,7 +138,9 @@ impl<'a> Builder<'a> {
             return false;
         }
         // Brackets, `await`, pointers and the like hold one thing, and mean what it does.
-        if let (Some(child), Expr::Unknown) = (nodes.only_child(node), self.symbols.expressions[node]) {
+        if let (Some(child), Expr::Unknown) =
+            (nodes.only_child(node), self.symbols.expressions[node])
+        {
             self.set(node, Expr::Same(child as ExprId));
             if let Some(&expected) = self.expected.get(&node) {
                 self.expected.insert(child, expected);
@@ -130,7 +149,9 @@ impl<'a> Builder<'a> {
         for rule in self.rules.of(nodes[node].kind) {
             let found = Match { rule, nodes, node };
             if found.takes("at") {
-                for at in found.all("at") {
+                let item = self.contexts[node].item;
+for at in found.all("at") {
+self.contexts[node].item = item;
                     self.apply(node, Match { node: at, ..found });
                 }
             } else {
@@ -149,7 +170,9 @@ impl<'a> Builder<'a> {
             Role::Scope => self.open_scope(node),
             Role::Decorator => self.decorator(node),
             Role::Skip => found.all("of").into_iter().for_each(|of| self.is_taken[of] = true),
-            Role::Keyword => found.all("name").into_iter().for_each(|name| self.is_taken[name] = true),
+            Role::Keyword => {
+                found.all("name").into_iter().for_each(|name| self.is_taken[name] = true)
+            }
             Role::Name => self.name(node, found),
             Role::Member => self.member(node, found),
             Role::Call => self.call(node, found),
@@ -170,7 +193,13 @@ impl<'a> Builder<'a> {
             Role::Load => self.load(node, found),
             Role::Export => self.export(node, found),
             // These are looked up from other nodes.
-            Role::Comment | Role::Text | Role::Code | Role::Wrapper | Role::Spread | Role::Parameter | Role::Pattern => {}
+            Role::Comment
+            | Role::Text
+            | Role::Code
+            | Role::Wrapper
+            | Role::Spread
+            | Role::Parameter
+            | Role::Pattern => {}
         }
     }
 
@@ -184,12 +213,18 @@ impl<'a> Builder<'a> {
         let nodes = self.nodes;
         let depth = u32::from(self.contexts[node].blocks);
         self.contexts[node].blocks += 1;
-        let is_indented = self.row.is_indented && (node == 0 || !nodes.text(node).starts_with(['[', '{']));
-        self.errors += u32::from(is_indented && node != 0 && nodes.named_children(node).next().is_none());
+        let is_indented =
+            self.row.is_indented && (node == 0 || !nodes.text(node).starts_with(['[', '{']));
+        self.errors +=
+            u32::from(is_indented && node != 0 && nodes.named_children(node).next().is_none());
         let mut indent = None;
         for child in nodes.named_children(node) {
-            let follows_decorator = nodes.previous(child).is_some_and(|previous| self.rules.has(nodes[previous].kind, Role::Decorator));
-            if !follows_decorator && nodes.begins_line(nodes[child].bytes.start, nodes[child].column) {
+            let follows_decorator = nodes
+                .previous(child)
+                .is_some_and(|previous| self.rules.has(nodes[previous].kind, Role::Decorator));
+            if !follows_decorator
+                && nodes.begins_line(nodes[child].bytes.start, nodes[child].column)
+            {
                 self.statements.push((nodes.with_comments_above(nodes[child].line), depth));
                 // The grammar forgives a statement that is out of line, and the interpreter does not.
                 let column = nodes[child].column;
@@ -200,7 +235,13 @@ impl<'a> Builder<'a> {
 
     fn open_scope(&mut self, node: NodeId) {
         let context = &mut self.contexts[node];
-        *context = Context { scope: node as u32, owner: None, is_local: true, is_in_literal: false, ..*context };
+        *context = Context {
+            scope: node as u32,
+            owner: None,
+            is_local: true,
+            is_in_literal: false,
+            ..*context
+        };
     }
 
     fn set(&mut self, node: NodeId, expression: Expr) {
@@ -260,5 +301,7 @@ fn unquoted(text: &str) -> &str {
 
 /// A member's name without the mark that only some of its uses carry.
 fn bare(name: &str) -> &str {
-    Some(unquoted(name).trim_start_matches(['$', ':'])).filter(|bare| !bare.is_empty()).unwrap_or(name)
+    Some(unquoted(name).trim_start_matches(['$', ':']))
+        .filter(|bare| !bare.is_empty())
+        .unwrap_or(name)
 }

@@ -38,12 +38,15 @@ pub struct ReviewSettings {
     /// The mildest severity that shows.
     pub min_severity: Severity,
     /// Candidates below this confidence, from 0 to 1, are dropped unread.
+    #[schemars(range(min = 0, max = 1))]
     pub min_confidence: f64,
     /// Categories that never show, unless they block.
     pub mute: Vec<String>,
     /// Independent attempts of each heavy lens at depth `deep`.
+    #[schemars(range(min = 1, max = 10))]
     pub attempts: u32,
     /// Model calls at once, 6 at most. By default: 1 for a local model, else 4.
+    #[schemars(range(min = 1, max = 6))]
     pub concurrency: Option<u32>,
     /// A review stops at this many model calls.
     pub max_calls: u32,

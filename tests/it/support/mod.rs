@@ -3,6 +3,7 @@
 pub mod http;
 mod model;
 mod project;
+pub mod sample;
 
 use std::time::{Duration, Instant};
 

@@ -1,12 +1,167 @@
-//! `prelook doctor`.
+//! `prelook doctor`: each thing that a review needs, and how to mend it.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, bail};
 
+use crate::change::Scope;
 use crate::cli::{Context, Exit};
+use crate::config::{Config, Overrides};
+use crate::model::{Models, Route};
+use crate::workspace::Workspace;
+use crate::{process, report, secrets};
 
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    todo!()
+pub fn run(_: Args, context: &Context) -> Result<Exit> {
+    let mut doctor = Doctor { context, failures: 0 };
+    doctor.check("git", git_version(context));
+    let workspace = context.workspace();
+    match &workspace {
+        Ok(workspace) => doctor.line(Mark::Fine, "repository", &workspace.root().to_string_lossy()),
+        Err(error) => doctor.line(Mark::Note, "repository", &format!("{error:#}")),
+    }
+    let workspace = workspace.ok();
+    let config = doctor.settings(workspace.as_ref());
+    if let (Some(workspace), Some(config)) = (&workspace, &config) {
+        doctor.target(workspace, config);
+    }
+    if let Some(config) = &config {
+        doctor.models(config);
+    }
+    if let (Some(workspace), Some(config)) = (&workspace, &config) {
+        match context.block_on(workspace.check_forge(config)).transpose() {
+            Some(result) => doctor.check("forge", result),
+            None => doctor.line(
+                Mark::Note,
+                "forge",
+                "No remote is on a known forge. Only publishing needs one.",
+            ),
+        }
+    }
+    if doctor.failures == 0 {
+        return Ok(Exit::Done);
+    }
+    context.print(format!("\n{} to mend.", report::count(doctor.failures, "problem")));
+    Ok(Exit::Failed)
+}
+
+#[derive(Clone, Copy)]
+enum Mark {
+    Fine,
+    Note,
+    Fault,
+}
+
+struct Doctor<'a> {
+    context: &'a Context,
+    failures: usize,
+}
+
+impl Doctor<'_> {
+    fn line(&mut self, mark: Mark, subject: &str, text: &str) {
+        let (word, colour) = match mark {
+            Mark::Fine => ("ok  ", 32),
+            Mark::Note => ("note", 33),
+            Mark::Fault => ("FAIL", 31),
+        };
+        self.failures += usize::from(matches!(mark, Mark::Fault));
+        let word = match self.context.has_colour() {
+            true => format!("\x1b[1;{colour}m{word}\x1b[0m"),
+            false => word.to_owned(),
+        };
+        let text = report::plain(&secrets::mask(text)).replace('\n', "\n                  ");
+        self.context.print_styled(format!("{word}  {subject:<10}  {text}"));
+    }
+
+    fn check(&mut self, subject: &str, result: Result<String>) {
+        match result {
+            Ok(text) => self.line(Mark::Fine, subject, &text),
+            Err(error) => self.line(Mark::Fault, subject, &format!("{error:#}")),
+        }
+    }
+
+    /// Where only the repository's part is broken, the user's own settings still serve.
+    fn settings(&mut self, workspace: Option<&Workspace>) -> Option<Config> {
+        let (env, overrides) = (&self.context.env, Overrides::default());
+        let own = || Config::load(env, None, &overrides);
+        let config = match workspace.map_or_else(own, |workspace| workspace.config(&overrides)) {
+            Ok(config) => config,
+            Err(error) => {
+                self.check("settings", Err(error));
+                return own().ok();
+            }
+        };
+        let text = match Config::user_file(env) {
+            Some(file) if file.exists() => file.display().to_string(),
+            Some(file) => format!("The defaults; there is no {}", file.display()),
+            None => "The defaults".to_owned(),
+        };
+        self.line(Mark::Fine, "settings", &text);
+        config.notices.iter().for_each(|notice| self.line(Mark::Note, "settings", notice));
+        Some(config)
+    }
+
+    fn target(&mut self, workspace: &Workspace, config: &Config) {
+        match workspace.repo().target(config.settings.base.as_deref(), &Scope::WorkTree) {
+            Ok(target) => {
+                let (name, commit) = (target.base.name, target.base.commit);
+                let since =
+                    if commit.is_empty() { commit } else { format!(", since {commit:.10}") };
+                self.line(Mark::Fine, "target", &format!("{name}{since}"));
+                target.notices.iter().for_each(|notice| self.line(Mark::Note, "target", notice));
+            }
+            Err(error) => self.check("target", Err(error)),
+        }
+    }
+
+    fn models(&mut self, config: &Config) {
+        let mut config = config.clone();
+        // A passing fault is worth hearing of here.
+        config.settings.models.retries = 0;
+        let models = self.context.block_on(async {
+            let models = Models::resolve(&config).await?;
+            models.context("None is set, no provider's key is in the environment, and Ollama offers none. Run `prelook setup model`.")
+        });
+        match models {
+            Ok(models) => {
+                for (model, parts) in models.each() {
+                    let result = try_model(self.context, &model);
+                    self.check(
+                        "model",
+                        result.map(|text| format!("{text} ({})", parts.join(", "))),
+                    );
+                }
+            }
+            Err(error) => self.check("model", Err(error)),
+        }
+    }
+}
+
+/// Puts a short question, with none of the user's code, to the heavy tier's model.
+pub fn try_model(context: &Context, models: &Models) -> Result<String> {
+    const ROUTE: Route = Route::Heavy { attempt: 0 };
+    let name = models.name(ROUTE);
+    let spinner = indicatif::ProgressBar::new_spinner().with_message(format!("Trying {name}"));
+    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
+    let result = context
+        .block_on(async { Ok((models.check(ROUTE).await?, models.prompt_tokens(ROUTE).await)) });
+    spinner.finish_and_clear();
+    let (time, tokens) = result?;
+    let (time, tokens) = (time.as_secs_f32(), report::number(tokens.into()));
+    Ok(format!("{name} answered in {time:.1} s, and takes prompts of {tokens} tokens"))
+}
+
+fn git_version(context: &Context) -> Result<String> {
+    let Some(git) = process::find("git", context.env.get("PATH")) else {
+        bail!("git is not on the PATH. Install it.");
+    };
+    let output = std::process::Command::new(git).arg("--version").output();
+    match output.context("git does not start. Install it again")? {
+        output if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+        }
+        output => {
+            bail!("`git --version` fails: {}", String::from_utf8_lossy(&output.stderr).trim())
+        }
+    }
 }

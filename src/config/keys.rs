@@ -99,7 +99,7 @@ impl Config {
     }
 
     fn key_source(&self, name: &str) -> Option<KeySource> {
-        None.or_else(|| {
+        self.settings.keys.get(name).cloned().or_else(|| {
             let file = saved_file(&self.env, name).filter(|file| file.is_file())?;
             Some(KeySource::File(file.to_str()?.to_owned()))
         })

@@ -24,14 +24,19 @@ pub struct ModelSettings {
     pub details: BTreeMap<String, ModelDetails>,
     /// Seconds of silence allowed before the answer begins. By default: 300, or 900 for a local
     /// model or a command.
+    #[schemars(range(min = 0.001))]
     pub first_token_seconds: Option<f64>,
     /// Seconds of silence allowed once the answer has begun.
+    #[schemars(range(min = 0.001))]
     pub silence_seconds: f64,
     /// How often a request is sent again after a passing fault, before the fallbacks are tried.
+    #[schemars(range(max = 20))]
     pub retries: u32,
     /// Seconds before the first retry, unless the server names a wait. Each retry doubles it.
+    #[schemars(range(min = 0))]
     pub retry_seconds: f64,
     /// Rounds of tool calls before a model must answer.
+    #[schemars(range(max = 100))]
     pub tool_steps: u32,
 }
 
@@ -51,17 +56,6 @@ impl Default for ModelSettings {
             retry_seconds: 0.5,
             tool_steps: 12,
         }
-    }
-}
-
-impl ModelSettings {
-    /// Leaves `model` as the only model, as `PRELOOK_MODEL` does.
-    pub fn clear_choices(&mut self) {
-        for tier in [&mut self.light, &mut self.medium, &mut self.heavy, &mut self.refuter] {
-            tier.model = None;
-            tier.fallback.clear();
-        }
-        self.attempts.clear();
     }
 }
 
@@ -98,8 +92,10 @@ pub struct ProviderSettings {
     /// model that is not local. By default: only Ollama.
     pub local: Option<bool>,
     /// The tokens that its models hold, prompt and reply together.
+    #[schemars(range(min = 512))]
     pub context: Option<u32>,
     /// The most tokens in one reply, reasoning included.
+    #[schemars(range(min = 16))]
     pub output: Option<u32>,
     /// What its models cost.
     pub price: Option<Price>,
@@ -119,8 +115,10 @@ pub enum Api {
 #[serde(default, deny_unknown_fields)]
 pub struct ModelDetails {
     /// The tokens that it holds, prompt and reply together.
+    #[schemars(range(min = 512))]
     pub context: Option<u32>,
     /// The most tokens in one reply, reasoning included.
+    #[schemars(range(min = 16))]
     pub output: Option<u32>,
     /// What it costs.
     pub price: Option<Price>,

@@ -4,6 +4,7 @@
 
 mod claim;
 mod cut;
+pub mod explore;
 mod files;
 mod history;
 pub mod hop;

@@ -16,6 +16,7 @@ mod stream;
 mod wire;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -174,6 +175,26 @@ impl Models {
         cancel: &CancellationToken,
     ) -> Result<Reply, ModelError> {
         self.run(Job { request, tools, paid, answer: Answer::JsonOrProse }, cancel).await
+    }
+
+    /// Asks for a trivial object, and gives the time that it took.
+    pub async fn check(&self, route: Route) -> Result<Duration, ModelError> {
+        let request = Request {
+            route,
+            purpose: "check".to_owned(),
+            system: "You answer in JSON.".to_owned(),
+            parts: vec![r#"Reply with {"ok": true}."#.to_owned()],
+            schema_name: "check",
+            schema: serde_json::json!({
+                "type": "object",
+                "properties": { "ok": { "type": "boolean" } },
+                "required": ["ok"],
+                "additionalProperties": false,
+            }),
+        };
+        let started = Instant::now();
+        self.complete(&request, None, &|_| {}, &CancellationToken::new()).await?;
+        Ok(started.elapsed())
     }
 
     async fn run(&self, job: Job<'_>, cancel: &CancellationToken) -> Result<Reply, ModelError> {

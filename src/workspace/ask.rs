@@ -1,1 +1,257 @@
 //! Questions about the repository, answered with read-only tools.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::Workspace;
+use crate::change::{Hit, LineRange, RepoPath, Scope};
+use crate::config::{Config, Overrides};
+use crate::evidence::explore::Explorer;
+use crate::evidence::{self, Item, ItemKind, Sources};
+use crate::finding::{Event, Events, Usage};
+use crate::git::SnapshotOptions;
+use crate::model::{ModelError, Models, Request, Route, ToolSpec, Tools};
+use crate::{process, secrets};
+
+const ROUTE: Route = Route::Medium;
+/// What the first prompt may spend on excerpts, which are all that a model with no tools gets.
+const EXCERPT_TOKENS: u32 = 6000;
+const EXCERPTS: usize = 8;
+const FILLER: &str = "about and are can code does file for from function has have how into not \
+    that the there this use used uses was what when where which who why will with work works";
+
+#[derive(Debug)]
+pub struct Answer {
+    /// The model's text, or why there is none.
+    pub text: Result<String, ModelError>,
+    pub model: String,
+    pub citations: Vec<Citation>,
+    pub notices: Vec<String>,
+    pub usage: Usage,
+}
+
+/// A place that the answer names.
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Citation {
+    pub path: String,
+    pub start_line: u32,
+    pub end_line: u32,
+    /// Whether the repository has that file and line.
+    pub exists: bool,
+}
+
+impl Workspace {
+    /// An error means that no model was asked.
+    pub async fn ask(
+        &self,
+        question: &str,
+        overrides: Overrides,
+        events: Events,
+        cancel: CancellationToken,
+    ) -> Result<Answer> {
+        let workspace = self.clone();
+        let config = process::blocking(move || workspace.config(&overrides)).await?;
+        let models = Models::resolve(&config).await?;
+        let models = models.context("There is no model to ask. Run `prelook setup model`.")?;
+        events(Event::Started(format!("Asking {}.", models.name(ROUTE))));
+        let budget = EXCERPT_TOKENS.min(models.prompt_tokens(ROUTE).await / 3);
+        let question = secrets::mask(question).into_owned();
+        let (workspace, asked) = (self.clone(), question.clone());
+        let (explorer, opening) = process::blocking(move || {
+            let sources = workspace.whole_repository(&config)?;
+            let explorer = Explorer::new(sources.clone());
+            let opening = evidence::render(&opening(&explorer, &sources, &asked, budget)?);
+            Ok((explorer, opening))
+        })
+        .await?;
+        let request = Request {
+            route: ROUTE,
+            purpose: "ask".to_owned(),
+            system: include_str!("ask.txt").to_owned(),
+            parts: vec![opening, format!("The question: {question}")],
+            schema_name: "answer",
+            schema: json!({
+                "type": "object",
+                "properties": { "answer": { "type": "string" } },
+                "required": ["answer"],
+                "additionalProperties": false,
+            }),
+        };
+        let calls = Mutex::new(Vec::new());
+        let paid = |call| calls.lock().unwrap_or_else(PoisonError::into_inner).push(call);
+        let tools = Announced { explorer: explorer.clone(), events };
+        let reply = models.complete_text(&request, Some(&tools), &paid, &cancel).await;
+        let model = reply.as_ref().map_or_else(|_| models.name(ROUTE), |reply| reply.model.clone());
+        let text = reply.map(|reply| {
+            secrets::mask(reply.json["answer"].as_str().unwrap_or_default()).into_owned()
+        });
+        let answered = text.clone().unwrap_or_default();
+        let citations = process::blocking(move || Ok(citations(&explorer, &answered))).await?;
+        let notices = match text {
+            Ok(_) => notices(&model, models.lacks_tools(ROUTE), &citations),
+            Err(_) => Vec::new(),
+        };
+        let calls = calls.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok(Answer { text, model, citations, notices, usage: Usage { calls, reused: 0 } })
+    }
+
+    fn whole_repository(&self, config: &Config) -> Result<Sources> {
+        let (repo, settings) = (self.repo(), &config.settings);
+        // A question needs no target, though it may be about the branch.
+        let target = repo.target(settings.base.as_deref(), &Scope::WorkTree);
+        let target = target.or_else(|_| repo.target(Some("HEAD"), &Scope::WorkTree))?;
+        let options = SnapshotOptions {
+            max_file_bytes: settings.limits.file_bytes,
+            max_files: settings.limits.files_considered as usize,
+            ..SnapshotOptions::default()
+        };
+        let (snapshot, tree) = repo.snapshot(&target.base, &options)?;
+        Ok(Sources {
+            repo: repo.clone(),
+            snapshot: Arc::new(snapshot),
+            rules: tree.clone(),
+            tree,
+            settings: Arc::new(settings.clone()),
+            intent: Vec::new(),
+            diff_only: false,
+        })
+    }
+}
+
+/// Tells the user of each tool as the model uses it.
+struct Announced {
+    explorer: Explorer,
+    events: Events,
+}
+
+#[async_trait::async_trait]
+impl Tools for Announced {
+    fn specs(&self) -> Vec<ToolSpec> {
+        self.explorer.specs()
+    }
+
+    async fn call(&self, name: &str, arguments: Value) -> String {
+        let subject = ["text", "name", "path"].iter().find_map(|field| arguments[field].as_str());
+        let message = format!("{name} {}", subject.unwrap_or_default());
+        (self.events)(Event::Progress { done: 0, total: 0, message });
+        self.explorer.call(name, arguments).await
+    }
+}
+
+/// The top folder, the changed lines, and the code in which the question's rarest words stand.
+fn opening(
+    explorer: &Explorer,
+    sources: &Sources,
+    question: &str,
+    mut room: u32,
+) -> Result<Vec<Item>> {
+    let item = |why: &str, text| Item {
+        kind: ItemKind::Related,
+        path: None,
+        range: None,
+        why: why.to_owned(),
+        text,
+    };
+    let read = |path: &RepoPath, range: LineRange| {
+        let arguments = json!({ "path": path, "start_line": range.start, "end_line": range.end });
+        item("may bear on the question", explorer.run("read", &arguments))
+    };
+    let changed =
+        sources.snapshot.files.iter().filter(|file| file.skip.is_none()).take(30).map(|file| {
+            let ranges = file.hunks.iter().take(5).map(|hunk| format!(" {}", hunk.new_start));
+            format!("{}, from lines{}\n", file.path, ranges.collect::<String>())
+        });
+    let why = format!("what this branch changes against {}", sources.snapshot.base.name);
+    let mut items = vec![item(&why, changed.collect())];
+    items.extend(best_places(sources, question)?.iter().map(|(path, range)| read(path, *range)));
+    items.push(item("the top folder", explorer.run("read", &json!({}))));
+    items.retain(|item| {
+        let left = room.checked_sub(evidence::tokens(&item.text) + 30);
+        room = left.unwrap_or(room);
+        left.is_some() && !item.text.is_empty()
+    });
+    Ok(items)
+}
+
+fn best_places(sources: &Sources, question: &str) -> Result<Vec<(RepoPath, LineRange)>> {
+    const WINDOW: u32 = 30;
+    let words = question.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let is_telling = |word: &&str| {
+        word.len() > 2 && !FILLER.split(' ').any(|own| own.eq_ignore_ascii_case(word))
+    };
+    let words: BTreeSet<String> = words.filter(is_telling).take(20).map(str::to_owned).collect();
+    let words = Vec::from_iter(words);
+    let hits = sources.tree.search(&words, &[])?;
+    // A window of lines earns each word that it holds once, and more for a rare one.
+    let mut scores: BTreeMap<(&RepoPath, u32), f64> = BTreeMap::new();
+    for word in &words {
+        let holding = hits.iter().filter(|hit| hit.text.contains(word.as_str()));
+        let windows: BTreeSet<_> =
+            holding.map(|hit: &Hit| (&hit.path, hit.line / WINDOW)).collect();
+        let weight = 1.0 / (windows.len() as f64).sqrt();
+        windows.into_iter().for_each(|window| *scores.entry(window).or_default() += weight);
+    }
+    let named = sources.tree.paths()?.iter().filter(|path| {
+        question.contains(path.as_str())
+            || (path.extension().is_some() && question.contains(path.file_name()))
+    });
+    let named = named.take(2).map(|path| (path.clone(), LineRange::new(1, 4 * WINDOW)));
+    let mut ranked = Vec::from_iter(scores);
+    ranked.sort_by(|first, second| second.1.total_cmp(&first.1));
+    let ranked = ranked.into_iter().map(|((path, window), _)| {
+        let start = window * WINDOW;
+        (path.clone(), LineRange::new(start.saturating_sub(5).max(1), start + WINDOW + 15))
+    });
+    Ok(named.chain(ranked).take(EXCERPTS).collect())
+}
+
+fn citations(explorer: &Explorer, text: &str) -> Vec<Citation> {
+    static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?:`([^`:\n]+)|([\w@+./-]+)):(\d{1,9})(?:[-–](\d{1,9}))?").ok()
+    });
+    let mut citations = Vec::new();
+    for found in PLACE.iter().flat_map(|place| place.captures_iter(text)).take(200) {
+        let path = found.get(1).or(found.get(2)).map_or("", |path| path.as_str());
+        let number = |group| found.get(group).and_then(|digits| digits.as_str().parse().ok());
+        let start_line: u32 = number(3).unwrap_or_default();
+        let file = RepoPath::new(path).and_then(|path| explorer.masked(&path));
+        // Times, ports and ratios have the same shape.
+        let has_extension =
+            path.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
+        let is_place = file.is_some() || (has_extension && !path.starts_with("//"));
+        let citation = Citation {
+            path: path.to_owned(),
+            start_line,
+            end_line: number(4).unwrap_or(start_line).max(start_line),
+            exists: file.is_some_and(|file| (1..=file.line_count()).contains(&start_line)),
+        };
+        if is_place && !citations.contains(&citation) {
+            citations.push(citation);
+        }
+    }
+    citations
+}
+
+fn notices(model: &str, lacks_tools: bool, citations: &[Citation]) -> Vec<String> {
+    let mut notices = Vec::new();
+    if lacks_tools {
+        notices.push(format!(
+            "{model} cannot use tools, so it saw only the code in which your words stand. Name \
+             files or functions to steer it."
+        ));
+    }
+    let missing = citations.iter().filter(|citation| !citation.exists);
+    let missing: Vec<_> = missing.map(|own| format!("{}:{}", own.path, own.start_line)).collect();
+    if !missing.is_empty() {
+        notices.push(format!("The answer cites places that do not exist: {}.", missing.join(", ")));
+    } else if citations.is_empty() {
+        notices.push("The answer cites no code.".to_owned());
+    }
+    notices
+}

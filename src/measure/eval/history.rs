@@ -20,6 +20,16 @@ const MOST_FIXED_LINES: u64 = 20;
 /// A larger commit is more often an import or a move than the bug's origin.
 const MOST_CASE_LINES: u64 = 500;
 
+const MANIFESTS: [&str; 7] = [
+    "Cargo.toml",
+    "Gemfile",
+    "composer.json",
+    "go.mod",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+];
+
 const FIX: usize = 0;
 const CHORE: usize = 1;
 const ASIDE: usize = 2;
@@ -30,7 +40,7 @@ static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
             r"(?i)\b(typos?|spelling|grammar|wording|docs?|documentation|docstrings?|comments?",
             r"|readme|lint(s|er|ing)?|(golangci|es|go)-?lint|clippy|mypy|pyright|types|typing",
             r"|warnings?|style|(go|rust)?fmt|format(ting)?|tests?|ci|build|deps|naming|revert",
-            r"|review|merge|imports?)\b",
+            r"|review|merge|imports?|update|upgrade|bump|deprecat\w+|rename|description)\b",
         ),
         concat!(
             r"(?i)(^|[/_.-])(tests?|specs?|testdata|fixtures?|examples?|vendor|generated)[/_.-]",
@@ -59,6 +69,10 @@ pub fn mine(repo: &Repo, count: usize) -> Result<Vec<Case>> {
 fn case_of(repo: &Repo, fix: &Commit) -> Result<Option<Case>> {
     let Some(before) = repo.only_parent(&fix.id)? else { return Ok(None) };
     let mut files = repo.changed_lines(&before, &fix.id)?;
+    // Code that follows a new version of a library was not wrong when it was written.
+    if files.iter().any(|(path, _)| MANIFESTS.contains(&path.file_name())) {
+        return Ok(None);
+    }
     files.retain(|(path, _)| {
         Language::of(path, &Text::default()).is_some()
             && !PATTERNS.matches(path.as_str()).matched(ASIDE)

@@ -153,6 +153,10 @@ impl Merge<'_> {
 
     fn set(&mut self, path: &[String], value: &Value, mut place: String) {
         let name = path.join(".");
+        if path.len() == 3 && path[0] == "keys" {
+            // A key has one source, so a `file` takes the place of a lower layer's `command`.
+            *slot(&mut self.values, &path[..2]) = json!({});
+        }
         match (slot(&mut self.values, path), value) {
             (Value::Array(items), Value::Array(more)) if ADDED_UP.contains(&name.as_str()) => {
                 // The higher layer goes first, for lists in which the first match wins.

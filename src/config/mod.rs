@@ -15,6 +15,8 @@ mod publish;
 mod review;
 pub mod schema;
 mod settings;
+#[cfg(test)]
+mod tests;
 pub mod trust;
 
 use std::collections::BTreeMap;

@@ -9,7 +9,7 @@ use super::{Context, Exit};
 use crate::config::Overrides;
 use crate::finding::{Review, Severity};
 use crate::report;
-use crate::workspace::Workspace;
+use crate::workspace::{Admission, Workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,6 +56,12 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let mut request = args.range.request(&workspace, context)?;
     request.fresh = args.fresh;
     let (overrides, paths) = (request.overrides.clone(), request.paths.clone());
+    if args.range.pr.is_some()
+        && let Some(exit) = args.pull_request.admit(&workspace, &overrides, context)?
+    {
+        return Ok(exit);
+    }
+
     let cancel = context.cancel_on_interrupt()?;
     let progress = Progress::new(context);
     let review = context.block_on(workspace.review(request, progress.events(), cancel.clone()))?;
@@ -85,6 +91,29 @@ pub fn exit_for(review: &Review, fail_on: Option<Severity>) -> Exit {
 }
 
 impl PullRequest {
+    /// How to end, if the review is not to start.
+    fn admit(
+        &self,
+        workspace: &Workspace,
+        overrides: &Overrides,
+        context: &Context,
+    ) -> Result<Option<Exit>> {
+        match context.block_on(workspace.admit_pull_request(overrides))? {
+            Admission::Skip(reason) if !self.force => {
+                context.note(reason);
+                Ok(Some(Exit::Done))
+            }
+            Admission::Confirm(reason) if !self.include_closed && !self.yes => {
+                context.note(reason);
+                if !context.is_interactive() {
+                    anyhow::bail!("Nothing was reviewed. Pass --include-closed to review it.");
+                }
+                Ok((!context.confirm("Review it all the same?", false)?).then_some(Exit::Unusable))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// False if something that was to be published was not.
     fn publish(&self, workspace: &Workspace, overrides: &Overrides, context: &Context) -> bool {
         let wish = (self.publish || self.no_publish).then_some(self.publish);

@@ -1,10 +1,13 @@
 //! `prelook show`, `apply`, `dismiss` and `restore`, which work on the stored review.
 
+use std::path::Path;
+
 use anyhow::{Context as _, Result, bail};
 
 use super::output::Output;
 use super::range::pull_request_number;
 use super::{Context, Exit};
+use crate::change::{Scope, Text, digest};
 use crate::finding::{Finding, Review};
 use crate::report::{self, one_line};
 
@@ -46,7 +49,8 @@ fn finding_id(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn show(args: ShowArgs, context: &Context) -> Result<Exit> {
-    let review = context.workspace_for(args.pr)?.current()?.with_context(|| match args.pr {
+    let workspace = context.workspace_for(args.pr)?;
+    let review = workspace.current()?.with_context(|| match args.pr {
         Some(number) => format!(
             "There is no review of pull request {number} yet. Run `prelook review --pr {number}`."
         ),
@@ -56,7 +60,27 @@ pub fn show(args: ShowArgs, context: &Context) -> Result<Exit> {
         Some(id) => args.output.finding(&review, find(&review, id)?, context)?,
         None => args.output.review(&review, context)?,
     }
+    let edited = edited_since(&review, workspace.root());
+    if edited > 0 {
+        let files = report::count(edited, "file");
+        context.note(format!(
+            "\n{files} changed since this review. `prelook review` brings it up to date."
+        ));
+    }
     Ok(Exit::Done)
+}
+
+/// How many of the reviewed files now read differently on disk.
+fn edited_since(review: &Review, root: &Path) -> usize {
+    if review.scope != Scope::WorkTree {
+        return 0;
+    }
+    let edited = review.reviewed.iter().filter(|(path, reviewed)| {
+        let file = Some(path.to_path(root)).filter(|file| file.is_file() && !file.is_symlink());
+        let bytes = file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
+        digest([Text::decode(&bytes).unwrap_or_default().as_str()]) != **reviewed
+    });
+    edited.count()
 }
 
 fn find<'a>(review: &'a Review, id: &str) -> Result<&'a Finding> {

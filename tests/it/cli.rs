@@ -36,7 +36,7 @@ fn bad_input_gets_one_line_and_code_2() {
         (project.run(&["review", "../home"]), "`../home` is not among the files"),
         (project.run(&["evidence", "src/stast.py"]), "There is no `src/stast.py`"),
         (project.run(&["show"]), "Run `prelook review`"),
-        (project.run(&["apply", "abc"]), "prelook review"),
+        (project.run(&["apply", "abc"]), "`abc`"),
         (project.run(&["config", "nothing"]), "no setting `nothing`"),
     ] {
         let output = output.exits(2).says(cause);

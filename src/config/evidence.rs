@@ -1,9 +1,11 @@
 //! Settings for what a model is shown.
 
+use anyhow::{Context, Result};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EvidenceSettings {
     /// Globs of files that are not reviewed.
@@ -12,9 +14,9 @@ pub struct EvidenceSettings {
     pub rules: Vec<String>,
 }
 
-impl Default for EvidenceSettings {
-    fn default() -> Self {
-        Self { skip: Vec::new(), rules: Vec::new() }
+impl EvidenceSettings {
+    pub fn skip_globs(&self) -> Result<Globs> {
+        Globs::new(&self.skip).context("Mend this glob in the setting `evidence.skip`")
     }
 }
 
@@ -48,5 +50,35 @@ impl Default for Limits {
             rules_lines: 500,
             thread_chars: 24_000,
         }
+    }
+}
+
+/// Globs as `.gitignore` reads them: one with no slash fits at any depth, and one that fits a
+/// folder fits all that is in it.
+#[derive(Clone, Debug, Default)]
+pub struct Globs {
+    patterns: Vec<String>,
+    set: GlobSet,
+}
+
+impl Globs {
+    pub fn new(patterns: &[String]) -> Result<Self> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns {
+            let bare = pattern.trim().trim_end_matches('/');
+            let depth = if bare.contains('/') { "" } else { "**/" };
+            let bare = bare.trim_start_matches("./").trim_start_matches('/');
+            for within in ["", "/**"] {
+                let glob = format!("{depth}{bare}{within}");
+                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+                set.add(glob.map_err(|error| anyhow::anyhow!("`{pattern}`: {}", error.kind()))?);
+            }
+        }
+        Ok(Self { patterns: patterns.to_vec(), set: set.build()? })
+    }
+
+    /// The first glob that fits.
+    pub fn find(&self, path: &str) -> Option<&str> {
+        self.set.matches(path).first().map(|index| self.patterns[index / 2].as_str())
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use anyhow::{Context, Result};
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use anyhow::Result;
 
 use super::rows::{self, GAP};
 use super::{Item, ItemKind, Sources};
 use crate::change::{LineRange, RepoPath, Text, Tree};
+use crate::config::Globs;
 use crate::secrets;
 use crate::syntax::{self, Language, Outline};
 
@@ -124,8 +124,7 @@ pub(super) struct Files {
 
 impl Files {
     pub fn new(sources: &Sources) -> Result<Self> {
-        let skip = Globs::new(&sources.settings.evidence.skip)
-            .context("Cannot use the setting `evidence.skip`")?;
+        let skip = sources.settings.evidence.skip_globs()?;
         Ok(Self { tree: sources.tree.clone(), read: Mutex::default(), skip })
     }
 
@@ -145,35 +144,6 @@ impl Files {
     }
 
     pub fn skip_glob(&self, path: &RepoPath) -> Option<&str> {
-        self.skip.find(path)
-    }
-}
-
-/// Globs as `.gitignore` reads them: one with no slash fits at any depth, and one that fits a
-/// folder fits all that is in it.
-pub(super) struct Globs {
-    patterns: Vec<String>,
-    set: GlobSet,
-}
-
-impl Globs {
-    pub fn new(patterns: &[String]) -> Result<Self> {
-        let mut set = GlobSetBuilder::new();
-        for pattern in patterns {
-            let bare = pattern.trim().trim_end_matches('/');
-            let depth = if bare.contains('/') { "" } else { "**/" };
-            let bare = bare.trim_start_matches("./").trim_start_matches('/');
-            for within in ["", "/**"] {
-                let glob = format!("{depth}{bare}{within}");
-                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-                set.add(glob.map_err(|error| anyhow::anyhow!("`{pattern}`: {}", error.kind()))?);
-            }
-        }
-        Ok(Self { patterns: patterns.to_vec(), set: set.build()? })
-    }
-
-    /// The first glob that fits.
-    pub fn find(&self, path: &RepoPath) -> Option<&str> {
-        self.set.matches(path.as_str()).first().map(|index| self.patterns[index / 2].as_str())
+        self.skip.find(path.as_str())
     }
 }

@@ -23,7 +23,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::change::{FileChange, LineRange, RepoPath, Snapshot, Tree, digest};
+use crate::change::{FileChange, LineRange, RepoPath, Snapshot, Text, Tree, digest};
 use crate::config::Settings;
 use crate::finding::Coverage;
 use crate::git::Repo;
@@ -162,6 +162,14 @@ impl Evidence {
     /// Whether a skip glob names this file.
     pub fn is_skipped(&self, path: &RepoPath) -> bool {
         self.files.skip_glob(path).is_some()
+    }
+
+    /// Whether the branch leaves this file as it was. The snapshot alone cannot say, as it may be
+    /// kept to some paths.
+    pub fn is_left_alone(&self, path: &RepoPath) -> bool {
+        let Sources { repo, snapshot, tree, .. } = &self.sources;
+        let old = || Text::decode(&repo.blob(&snapshot.base.commit, path).ok()??);
+        snapshot.file(path).is_none() && tree.read(path).is_some_and(|text| old() == Some(text))
     }
 
     fn keyed_units(&self) -> Vec<Unit> {

@@ -10,7 +10,7 @@ use super::hop::{Caller, Definition, Neighbours, Query};
 use super::rows::Row;
 use super::units::{Shape, heading};
 use super::{Evidence, Item, ItemKind, related};
-use crate::change::{FileChange, FileStatus, LineRange, RepoPath, digest};
+use crate::change::{FileChange, FileStatus, Hunk, LineRange, RepoPath, Side, digest};
 use crate::syntax;
 
 /// A definition of more lines than this is sent as its signature and doc.
@@ -149,6 +149,22 @@ impl Evidence {
         Some(source.excerpt(ItemKind::Definition, &why, found.range, &[shown]))
     }
 
+    fn how_it_changed(&self, test: &Caller) -> &'static str {
+        let range = test.enclosing.as_ref().map_or(LineRange::line(test.line), |(_, range)| *range);
+        let is_inside = |hunk: &Hunk| {
+            let cut = LineRange::line(hunk.new_start);
+            hunk.range(Side::New).map_or(range.start < cut.start && range.overlaps(cut), |added| {
+                range.overlaps(added)
+            })
+        };
+        match self.sources.snapshot.file(&test.path) {
+            Some(file) if file.hunks.iter().any(is_inside) => "; changed too",
+            Some(_) => "; not changed",
+            None if self.is_left_alone(&test.path) => "; not changed",
+            None => "; its file changed too",
+        }
+    }
+
     /// The callers and the tests among them, with one place from each item that calls.
     fn caller_items(&self, shape: &Shape, callers: &[Caller]) -> (Vec<Item>, Vec<Item>) {
         let has_new_signature = shape.item.as_ref().is_none_or(|item| {
@@ -178,13 +194,7 @@ impl Evidence {
             if is_test && tests.len() < TESTS {
                 let mut item =
                     around_line(&source, caller.line, SHORT_CALLER, ItemKind::Test, &why);
-                let file = self.sources.snapshot.file(&caller.path);
-                let whole = caller.enclosing.as_ref().map(|(_, range)| *range).or(item.range);
-                let is_changed = file.zip(whole).is_some_and(|(file, range)| {
-                    file.hunks.iter().any(|hunk| range.contains(hunk.new_start))
-                        || file.touches(crate::change::Side::New, range)
-                });
-                item.why.push_str(if is_changed { "; changed too" } else { "; not changed" });
+                item.why.push_str(self.how_it_changed(caller));
                 tests.push(item);
             } else if !is_test && others.len() < most {
                 others.push(around_line(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::neighbours::words;
-use super::render::{self, LEGEND, cost};
+use super::render::{self, cost};
 use super::rows::Row;
 use super::units::Shape;
 use super::{Evidence, Item, ItemKind, Packet, tokens};
@@ -46,7 +46,7 @@ impl Evidence {
             let rules = if wants(ItemKind::Rules) { self.rules.items(&paths) } else { Vec::new() };
             [rules, intent.clone()].concat()
         };
-        let taken = tokens(LEGEND) + shared(&units).iter().map(cost).sum::<u32>();
+        let taken = render::legend_tokens() + shared(&units).iter().map(cost).sum::<u32>();
         let room = packet_tokens.saturating_sub(taken) / 4 * 3;
         let packet = |units: Vec<usize>| {
             let mut basket = Basket::new(packet_tokens);
@@ -280,7 +280,7 @@ pub(super) struct Basket {
 
 impl Basket {
     pub fn new(most_tokens: u32) -> Self {
-        let room = most_tokens.saturating_sub(tokens(LEGEND));
+        let room = most_tokens.saturating_sub(render::legend_tokens());
         Self { items: Vec::new(), left_out: Vec::new(), room }
     }
 

@@ -39,7 +39,7 @@ pub(super) fn test_files(evidence: &Evidence) -> HashMap<RepoPath, Vec<(RepoPath
         let tests =
             tests.filter(|test| path.extension() != Some("go") || test.folder() == path.folder());
         let test = tests.min_by_key(distance);
-        test.map(|test| (test.clone(), evidence.sources.snapshot.file(test).is_some()))
+        test.map(|test| (test.clone(), !evidence.is_left_alone(test)))
     };
     code.iter().map(|&path| (path.clone(), nearest(path).into_iter().collect())).collect()
 }
@@ -130,7 +130,7 @@ impl Evidence {
         let partners = self.history.partners().iter().filter(|partner| {
             partner.changed == *path
                 && !self.is_skipped(&partner.left_alone)
-                && self.sources.tree.read(&partner.left_alone).is_some()
+                && self.is_left_alone(&partner.left_alone)
         });
         let item = |partner: &super::Partner| Item {
             kind: ItemKind::Related,

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::files::Globs;
 use super::{Item, ItemKind, Sources, render};
 use crate::change::{LineRange, RepoPath, digest};
+use crate::config::Globs;
 use crate::secrets;
 
 /// These apply to the whole repository.
@@ -171,5 +171,5 @@ fn listed_in_settings(sources: &Sources, setting: &str) -> Vec<RepoPath> {
     }
     let Ok(globs) = Globs::new(&[format!("/{setting}")]) else { return Vec::new() };
     let paths = sources.rules.paths().unwrap_or_default().iter();
-    paths.filter(|path| globs.find(path).is_some()).cloned().collect()
+    paths.filter(|path| globs.find(path.as_str()).is_some()).cloned().collect()
 }

@@ -142,7 +142,9 @@ pub(super) fn partners_left_alone(evidence: &Evidence) -> Vec<Finding> {
             substance(&file.old, hunk, Side::Old) != substance(&file.new, hunk, Side::New)
                 || role(changed) != Role::Code
         })?;
-        evidence.sources.tree.read(left_alone).filter(|_| !evidence.is_skipped(left_alone))?;
+        if evidence.is_skipped(left_alone) || !evidence.is_left_alone(left_alone) {
+            return None;
+        }
         let (side, line) = if hunk.new_lines > 0 {
             (Side::New, hunk.new_start)
         } else {

@@ -1,0 +1,216 @@
+//! One file's text, with anchors that follow their lines through its edits.
+//!
+//! An edit only shifts offsets. The whole text is searched only when an anchor is new, or when an
+//! edit may have brought its lost lines back.
+
+use std::cell::OnceCell;
+
+use tower_lsp_server::gen_lsp_types::Range;
+
+use super::content::{Content, Counting, Span};
+use crate::change::{Anchor, Text};
+
+/// An edit of more characters than this, such as a reload, says little about where lines went.
+const LARGE_EDIT: usize = 2000;
+
+#[derive(Debug)]
+pub struct Document {
+    pub content: Content,
+    marks: Vec<Mark>,
+}
+
+#[derive(Debug)]
+pub struct Mark {
+    anchor: Anchor,
+    /// Whole lines, without the last one's end.
+    pub span: Span,
+    /// Whether they read as the anchored ones did.
+    pub is_intact: bool,
+}
+
+/// Looks for anchors in the whole text, which it copies at most once.
+struct Search<'a> {
+    content: &'a Content,
+    texts: OnceCell<(String, Text)>,
+}
+
+impl<'a> Search<'a> {
+    fn new(content: &'a Content) -> Self {
+        Self { content, texts: OnceCell::new() }
+    }
+
+    fn mark(&self, anchor: &Anchor) -> Mark {
+        let (raw, text) = self.texts.get_or_init(|| {
+            let raw = self.content.text();
+            let text = Text::new(&raw);
+            (raw, text)
+        });
+        let placement = anchor.place(text);
+        let span = self.content.span_of_lines(raw, placement.range().start, placement.range().end);
+        // A finding on a file that was deleted or emptied has no lines of its own.
+        let is_intact = placement.intact().is_some() || raw.is_empty() && anchor.reads_as([""; 0]);
+        Mark { anchor: anchor.clone(), span, is_intact }
+    }
+}
+
+impl Document {
+    pub fn new(text: &str, counting: Counting) -> Self {
+        Self { content: Content::new(text, counting), marks: Vec::new() }
+    }
+
+    pub fn mark(&self, anchor: &Anchor) -> Option<&Mark> {
+        self.marks.iter().find(|mark| mark.anchor == *anchor)
+    }
+
+    /// Follows these anchors from now on, and no others.
+    pub fn follow(&mut self, anchors: &[&Anchor]) {
+        self.marks.retain(|mark| anchors.contains(&&mark.anchor));
+        let search = Search::new(&self.content);
+        for anchor in anchors {
+            if !self.marks.iter().any(|mark| mark.anchor == **anchor) {
+                self.marks.push(search.mark(anchor));
+            }
+        }
+    }
+
+    /// Replaces `range`, or with none the whole text.
+    pub fn edit(&mut self, range: Option<Range>, text: &str) {
+        let span = range.map_or(0..self.content.len(), |range| self.content.span(range));
+        let (removed, length) = self.content.replace(span, text);
+        if removed.is_empty() && length == 0 {
+            return;
+        }
+        let inserted = removed.start..removed.start + length;
+        let is_large = removed.len().max(length) > LARGE_EDIT;
+        let (content, search) = (&self.content, Search::new(&self.content));
+        let edited_lines = content.whole_lines(inserted.clone(), 0);
+        for mark in &mut self.marks {
+            // The two characters after a span may be its line end.
+            let is_touched = removed.start <= mark.span.end + 1 && mark.span.start <= removed.end;
+            let is_swallowed = removed.start < mark.span.start && mark.span.end < removed.end;
+            mark.span = shifted(&mark.span, &removed, &inserted);
+            if is_touched {
+                mark.span = content.whole_lines(mark.span.clone(), 0);
+                mark.is_intact = !(is_swallowed && length > 0)
+                    && mark.anchor.reads_as(lines(&content.slice(mark.span.clone())));
+            }
+            if mark.is_intact || !(is_large || is_swallowed || mark.may_be_in(content, &inserted)) {
+                continue;
+            }
+            // A copy of the lines elsewhere is not theirs to take.
+            let found = search.mark(&mark.anchor);
+            let is_edited =
+                found.span.start <= edited_lines.end && edited_lines.start <= found.span.end;
+            if is_edited && (found.is_intact || is_swallowed) {
+                *mark = found;
+            }
+        }
+    }
+
+    /// Whether `wanted` stands on some of the lines of `mark`.
+    pub fn has_lines_at(&self, mark: &Mark, wanted: &[String]) -> bool {
+        let Some(more) = wanted.len().checked_sub(1) else { return true };
+        let text = self.content.slice(self.content.whole_lines(mark.span.clone(), more));
+        lines(&text).windows(wanted.len()).any(|window| window == wanted)
+    }
+}
+
+impl Mark {
+    fn may_be_in(&self, content: &Content, span: &Span) -> bool {
+        let count = self.anchor.range.len() as usize;
+        let text = content.slice(content.whole_lines(span.clone(), count - 1));
+        lines(&text).windows(count).any(|window| self.anchor.reads_as(window))
+    }
+}
+
+fn shifted(span: &Span, removed: &Span, inserted: &Span) -> Span {
+    let after = |offset: usize| offset - removed.end + inserted.end;
+    let start =
+        if span.start >= removed.end { after(span.start) } else { span.start.min(removed.start) };
+    let end = if span.end <= removed.start { span.end } else { after(span.end.max(removed.end)) };
+    start..end.max(start)
+}
+
+/// The lines of a text that lacks its last line end.
+pub fn lines(text: &str) -> Vec<&str> {
+    let mut lines: Vec<&str> = text.split('\n').collect();
+    if let Some((_, ended)) = lines.split_last_mut() {
+        for line in ended {
+            *line = line.strip_suffix('\r').unwrap_or(line);
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::change::LineRange;
+
+    fn followed(text: &str, range: LineRange) -> (Document, Anchor) {
+        let anchor = Anchor::new(&Text::new(text), range);
+        let mut document = Document::new(text, Counting::default());
+        document.follow(&[&anchor]);
+        (document, anchor)
+    }
+
+    fn replace(document: &mut Document, span: Span, text: &str) {
+        document.edit(Some(document.content.range(span)), text);
+    }
+
+    #[test]
+    fn a_mark_is_intact_exactly_while_its_lines_stand() {
+        let pieces = ["", "x", "\n", "😀", "\r\n", " \n ", "\u{2028}", "\rx"];
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..1500 {
+            let end = ["\n", "\r\n"][random.usize(..2)];
+            let original = ["a", "b", "one", "two", "c", "d", ""].join(end);
+            let (mut document, anchor) = followed(&original, LineRange::new(3, 4));
+            for _ in 0..4 {
+                let mut text: Vec<char> = document.content.text().chars().collect();
+                let start = random.usize(..=text.len());
+                let span = start..(start + random.usize(..4)).min(text.len());
+                let span = document.content.span(document.content.range(span));
+                let piece = pieces[random.usize(..pieces.len())];
+                text.splice(span.clone(), piece.chars());
+                let text = String::from_iter(text);
+                match random.bool() {
+                    true => replace(&mut document, span, piece),
+                    false => document.edit(None, &text),
+                }
+                assert_eq!(document.content.text(), text);
+                let mark = document.mark(&anchor).unwrap();
+                let stands = lines(&text).windows(2).any(|pair| pair == ["one", "two"]);
+                assert_eq!(mark.is_intact, stands, "{text:?}");
+                assert!(
+                    !stands || lines(&document.content.slice(mark.span.clone())) == ["one", "two"]
+                );
+            }
+            document.edit(None, &original);
+            assert!(document.mark(&anchor).unwrap().is_intact);
+        }
+    }
+
+    #[test]
+    fn an_edited_line_does_not_jump_to_its_copy() {
+        let (mut document, anchor) = followed("a\nreturn\nb\n", LineRange::line(2));
+        replace(&mut document, 11..11, "return\n");
+        replace(&mut document, 8..8, " 1");
+        replace(&mut document, 0..0, "new\n");
+        let mark = document.mark(&anchor).unwrap();
+        assert_eq!(
+            (mark.is_intact, document.content.slice(mark.span.clone())),
+            (false, "return 1".into())
+        );
+    }
+
+    #[test]
+    fn follows_lines_that_are_cut_and_pasted() {
+        let (mut document, anchor) = followed("a\nmoved\nb\nc\n", LineRange::line(2));
+        replace(&mut document, 2..8, "");
+        assert!(!document.mark(&anchor).unwrap().is_intact);
+        replace(&mut document, 6..6, "moved\n");
+        let mark = document.mark(&anchor).unwrap();
+        assert_eq!((mark.is_intact, mark.span.clone()), (true, 6..11));
+    }
+}

@@ -1,0 +1,91 @@
+//! Shares a repository's files among the servers of one editor, so that each finding shows once.
+//!
+//! Helix may start a server for each language root, shows the diagnostics of them all, and asks
+//! only a file's own server for actions. So each server lists its open files in `EDITOR-SERVER.json`
+//! (two process ids), and locks `EDITOR-SERVER.lock` for as long as it lives. A file's findings come
+//! from the server that has it open, and else from the first server. Calls block.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::change::RepoPath;
+use crate::process;
+use crate::workspace::Workspace;
+
+/// What the other servers see to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Peers {
+    pub open: BTreeSet<RepoPath>,
+    /// Whether one of them shows the files that are open nowhere.
+    pub has_leader: bool,
+}
+
+#[derive(Debug)]
+pub struct Membership {
+    folder: PathBuf,
+    editor: i32,
+    listed: Option<BTreeSet<RepoPath>>,
+    _lock: File,
+}
+
+pub fn folder(workspace: &Workspace) -> PathBuf {
+    workspace.repo().git_folder().join("prelook").join("editors")
+}
+
+impl Membership {
+    pub fn join(folder: PathBuf, editor: i32) -> io::Result<Self> {
+        std::fs::create_dir_all(&folder)?;
+        // Locked before it has its name, or another server would take it for a dead one's.
+        let temporary = tempfile::NamedTempFile::new_in(&folder)?;
+        temporary.as_file().lock()?;
+        let lock = temporary.persist(own_file(&folder, editor, "lock"))?;
+        Ok(Self { folder, editor, listed: None, _lock: lock })
+    }
+
+    /// Lists this server's open files, and reads the others' lists.
+    pub fn exchange(&mut self, open: BTreeSet<RepoPath>) -> io::Result<Peers> {
+        if self.listed.as_ref() != Some(&open) {
+            let list = own_file(&self.folder, self.editor, "json");
+            process::write_whole(&list, &serde_json::to_vec(&open)?)?;
+            self.listed = Some(open);
+        }
+        let mut peers = Peers::default();
+        for entry in self.folder.read_dir()? {
+            let lock = entry?.path();
+            let Some((editor, server)) = member(&lock) else { continue };
+            let list = lock.with_extension("json");
+            if server == std::process::id() {
+                continue;
+            } else if File::open(&lock).is_ok_and(|lock| lock.try_lock_shared().is_ok()) {
+                std::fs::remove_file(list).ok();
+                std::fs::remove_file(lock).ok();
+            } else if editor == self.editor {
+                let list = std::fs::read(list).unwrap_or_default();
+                peers
+                    .open
+                    .extend(serde_json::from_slice::<Vec<RepoPath>>(&list).unwrap_or_default());
+                peers.has_leader |= server < std::process::id();
+            }
+        }
+        Ok(peers)
+    }
+}
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        for extension in ["json", "lock"] {
+            std::fs::remove_file(own_file(&self.folder, self.editor, extension)).ok();
+        }
+    }
+}
+
+fn own_file(folder: &Path, editor: i32, extension: &str) -> PathBuf {
+    folder.join(format!("{editor}-{}.{extension}", std::process::id()))
+}
+
+fn member(lock: &Path) -> Option<(i32, u32)> {
+    let (editor, server) = lock.file_name()?.to_str()?.strip_suffix(".lock")?.rsplit_once('-')?;
+    Some((editor.parse().ok()?, server.parse().ok()?))
+}

@@ -1,0 +1,63 @@
+//! Progress that the editor shows. An editor that never answers holds up no work.
+
+use serde_json::json;
+use tokio::sync::watch;
+use tower_lsp_server::gen_lsp_types::{ProgressNotification, ProgressParams, ProgressToken};
+
+use super::editor::{Editor, PATIENCE, one_line};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Step {
+    pub done: u32,
+    pub total: u32,
+    pub message: String,
+}
+
+/// Ends when dropped.
+#[derive(Debug)]
+pub struct Progress {
+    pub token: ProgressToken,
+    step: watch::Sender<Step>,
+}
+
+impl Progress {
+    pub fn begin(editor: &Editor, title: &'static str, is_cancellable: bool) -> Self {
+        let client = editor.client.clone();
+        let token = ProgressToken::String(format!("prelook/{}", client.next_request_id()));
+        let (step, mut steps) = watch::channel(Step::default());
+        let progress = Self { token: token.clone(), step };
+        if !editor.can().has_progress {
+            return progress;
+        }
+        tokio::spawn(async move {
+            let created = client.create_work_done_progress(token.clone());
+            if !matches!(tokio::time::timeout(PATIENCE, created).await, Ok(Ok(()))) {
+                return;
+            }
+            let send = |value| {
+                let params = ProgressParams { token: token.clone(), value };
+                client.send_notification::<ProgressNotification>(params)
+            };
+            send(json!({ "kind": "begin", "title": title, "cancellable": is_cancellable, "percentage": 0 })).await;
+            let mut percentage = 0;
+            while steps.changed().await.is_ok() {
+                let Step { done, total, message } = steps.borrow_and_update().clone();
+                // The total grows as candidates arrive, but a bar must not go back.
+                percentage =
+                    (u64::from(done) * 100 / u64::from(total.max(1))).clamp(percentage, 100);
+                send(json!({ "kind": "report", "message": message, "percentage": percentage }))
+                    .await;
+            }
+            send(json!({ "kind": "end" })).await;
+        });
+        progress
+    }
+
+    pub fn report(&self, done: u32, total: u32, message: &str) {
+        self.step.send_replace(Step { done, total, message: one_line(message) });
+    }
+
+    pub fn step(&self) -> Step {
+        self.step.borrow().clone()
+    }
+}

@@ -1,0 +1,186 @@
+//! What the server holds for one repository, and which of its findings show.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use tokio_util::sync::CancellationToken;
+
+use super::diagnostics::Published;
+use super::extension::Status;
+use super::loading::Loader;
+use super::peers::Peers;
+use super::progress::Progress;
+use super::watch::Wakers;
+use crate::change::{Anchor, RepoPath};
+use crate::config::{EditorSettings, Overrides};
+use crate::finding::{Finding, Outcome, Review};
+use crate::workspace::{Proposal, Workspace};
+
+pub struct Repository {
+    pub workspace: Workspace,
+    pub wakers: Arc<Wakers>,
+    /// Held for the whole of a load, so that an older one never overwrites a newer.
+    pub loader: Arc<tokio::sync::Mutex<Loader>>,
+    pub overrides: Overrides,
+    pub settings: EditorSettings,
+    /// What is wrong with the settings, as the user was last told.
+    pub settings_error: Option<String>,
+    /// Changes with the branch.
+    pub slot: Option<String>,
+    pub review: Option<Review>,
+    pub plan: Option<Proposal>,
+    pub peers: Peers,
+    pub running: Option<Running>,
+    /// Findings that the running review has announced (`Some`) or retracted, by id.
+    pub live: BTreeMap<String, Option<Finding>>,
+    /// Fixes that the user chose, by id. They are followed so that an undo is seen.
+    pub chosen: BTreeMap<String, Chosen>,
+    /// Outcomes that the next load records. They wait while their finding is not yet stored.
+    pub unrecorded: Vec<(String, Outcome)>,
+    pub last_dismissed: Option<String>,
+    pub saves: Saves,
+    /// The files whose documents follow this repository's anchors.
+    pub followed: BTreeSet<RepoPath>,
+    pub published: BTreeMap<RepoPath, Published>,
+    pub revision: u64,
+    pub status: Option<Status>,
+}
+
+/// This server's own review or proof.
+pub struct Running {
+    pub cancel: CancellationToken,
+    /// Fires when it has ended and its result shows.
+    pub ended: CancellationToken,
+    pub progress: Progress,
+}
+
+pub struct Chosen {
+    pub finding: Finding,
+    pub is_applied: bool,
+}
+
+#[derive(Default)]
+pub struct Saves {
+    pub count: u64,
+    /// When saves started reviews, within the last hour.
+    pub reviews: VecDeque<Instant>,
+    pub is_capped: bool,
+}
+
+impl Repository {
+    pub fn new(workspace: Workspace, overrides: Overrides) -> Self {
+        Self {
+            workspace,
+            wakers: Arc::default(),
+            loader: Arc::default(),
+            overrides,
+            settings: EditorSettings::default(),
+            settings_error: None,
+            slot: None,
+            review: None,
+            plan: None,
+            peers: Peers::default(),
+            running: None,
+            live: BTreeMap::new(),
+            chosen: BTreeMap::new(),
+            unrecorded: Vec::new(),
+            last_dismissed: None,
+            saves: Saves::default(),
+            followed: BTreeSet::new(),
+            published: BTreeMap::new(),
+            revision: 0,
+            status: None,
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.workspace.root()
+    }
+
+    pub fn file(&self, path: &RepoPath) -> PathBuf {
+        path.to_path(self.root())
+    }
+
+    /// The stored review, unless it was cleared.
+    pub fn visible_review(&self) -> Option<&Review> {
+        self.review.as_ref().filter(|review| !review.hidden)
+    }
+
+    /// The findings that are neither fixed nor dismissed: the running review's, then the stored
+    /// one's, best first.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        let stored = self.visible_review().into_iter().flat_map(|review| &review.findings);
+        let stored = stored.filter(|finding| !self.live.contains_key(&finding.id));
+        self.live.values().flatten().chain(stored).filter(|finding| !self.is_settled(&finding.id))
+    }
+
+    fn is_settled(&self, id: &str) -> bool {
+        let last = self.unrecorded.iter().rfind(|(own, _)| own == id);
+        self.chosen.get(id).is_some_and(|chosen| chosen.is_applied)
+            || matches!(last, Some((_, Outcome::Dismissed { .. })))
+            || self.dismissed().any(|finding| finding.id == id)
+    }
+
+    pub fn is_shown(&self, finding: &Finding) -> bool {
+        let show_all = self.visible_review().is_some_and(|review| review.show_all);
+        finding.in_diff && (finding.shown || finding.is_blocking() || show_all)
+    }
+
+    pub fn shown(&self) -> impl Iterator<Item = &Finding> {
+        self.open_findings().filter(|finding| self.is_shown(finding))
+    }
+
+    pub fn dismissed(&self) -> impl Iterator<Item = &Finding> {
+        self.visible_review().into_iter().flat_map(Review::dismissed)
+    }
+
+    /// Every anchor that some feature may ask for, by file.
+    pub fn anchors(&self) -> BTreeMap<&RepoPath, Vec<&Anchor>> {
+        let stored = self.visible_review().into_iter().flat_map(|review| &review.findings);
+        let chosen = self.chosen.values().map(|chosen| &chosen.finding);
+        let mut anchors = BTreeMap::<_, Vec<_>>::new();
+        for finding in
+            stored.chain(self.live.values().flatten()).chain(self.dismissed()).chain(chosen)
+        {
+            anchors.entry(&finding.path).or_default().push(&finding.anchor);
+            for edit in finding.fix.iter().flat_map(|fix| &fix.edits) {
+                anchors.entry(&edit.path).or_default().push(&edit.anchor);
+            }
+        }
+        anchors
+    }
+
+    /// Takes in what the store holds. True if the branch has changed.
+    pub fn set_stored(&mut self, slot: String, review: Option<Review>) -> bool {
+        let has_switched = self.slot.as_ref().is_some_and(|old| *old != slot);
+        self.slot = Some(slot);
+        if has_switched {
+            self.cancel();
+            self.chosen.clear();
+            self.unrecorded.clear();
+            self.last_dismissed = None;
+        }
+        if self.review != review {
+            self.review = review;
+            self.revision += 1;
+        }
+        if self.running.is_none() {
+            let stored =
+                self.review.iter().flat_map(|review| review.findings.iter().chain(&review.fixed));
+            let ids: BTreeSet<&String> = stored.map(|finding| &finding.id).collect();
+            self.chosen.retain(|id, _| ids.contains(id));
+        }
+        has_switched
+    }
+
+    /// Stops this server's own work, and gives what fires at its end.
+    pub fn cancel(&mut self) -> Option<CancellationToken> {
+        let running = self.running.as_ref()?;
+        running.cancel.cancel();
+        self.live.clear();
+        self.revision += 1;
+        Some(running.ended.clone())
+    }
+}

@@ -1,0 +1,235 @@
+//! Running reviews and proofs, on a command or after a save.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use tower_lsp_server::gen_lsp_types::MessageType;
+
+use super::commands::{Arguments, OtherDiagnostic};
+use super::diagnostics::SOURCE;
+use super::progress::Progress;
+use super::repository::Running;
+use super::session::{Handle, contained};
+use super::uri;
+use crate::change::{LineRange, RepoPath, Text};
+use crate::finding::{Event, Events, Finding, Place, Review};
+use crate::report;
+use crate::workspace::Request;
+
+const HOUR: Duration = Duration::from_secs(60 * 60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Command,
+    /// Such a review speaks only of trouble, and never publishes.
+    Save,
+}
+
+impl Handle {
+    /// Starts a review of `paths`, or with none of the whole change.
+    pub fn review(&self, arguments: Arguments, paths: Vec<RepoPath>, cause: Cause) -> Result<()> {
+        let (cancel, handle) = (self.begin("Reviewing")?, self.clone());
+        self.session.spawn(async move {
+            let work = async {
+                let request = Request { paths, ..handle.request(arguments).await? };
+                handle
+                    .workspace
+                    .review(request, handle.events(cause, &cancel), cancel.clone())
+                    .await
+            };
+            let review = handle.finish(work).await?;
+            if cancel.is_cancelled() {
+                handle
+                    .editor()
+                    .show(MessageType::Warning, "The review was cancelled, so it is incomplete.");
+                return Ok(());
+            }
+            handle.tell_result(&review, cause);
+            if cause == Cause::Command {
+                handle.publish_if_set().await?;
+            }
+            Ok(())
+        });
+        Ok(())
+    }
+
+    pub fn prove(&self, finding: Finding) -> Result<()> {
+        bail!("Proofs are not available yet.")
+    }
+
+    /// Reviews once saves have paused, if the settings ask for that and the hour's cap allows.
+    pub async fn review_after_save(self) -> Result<()> {
+        let (save, settings) = self.with(|repository, _| {
+            repository.saves.count += 1;
+            (repository.saves.count, repository.settings.clone())
+        });
+        if !settings.review_on_save {
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_millis(settings.save_delay_ms)).await;
+        while let Some(ended) =
+            self.with(|repository, _| Some(repository.running.as_ref()?.ended.clone()))
+        {
+            ended.cancelled().await;
+        }
+        let is_last = || self.with(|repository, _| repository.saves.count == save);
+        if !is_last() || self.blocking(|workspace| workspace.is_running()).await? {
+            return Ok(());
+        }
+        let cap = settings.save_reviews_per_hour;
+        let is_allowed = self.with(|repository, _| {
+            let saves = &mut repository.saves;
+            saves.reviews.retain(|start| start.elapsed() < HOUR);
+            let was_capped =
+                std::mem::replace(&mut saves.is_capped, saves.reviews.len() >= cap as usize);
+            if !saves.is_capped {
+                saves.reviews.push_back(Instant::now());
+            } else if !was_capped {
+                let message = format!(
+                    "Review on save pauses at {cap} an hour (editor.save_reviews_per_hour). \
+                     The review command still works."
+                );
+                self.editor().show(MessageType::Warning, &message);
+            }
+            !saves.is_capped
+        });
+        if is_allowed {
+            // A review that began just now reads this save too.
+            self.review(Arguments::default(), Vec::new(), Cause::Save).ok();
+        }
+        Ok(())
+    }
+
+    fn begin(&self, title: &'static str) -> Result<CancellationToken> {
+        self.update(|repository, _| {
+            if repository.running.is_some() {
+                bail!("A review is already running here. Wait for it, or cancel it.");
+            }
+            let (cancel, ended) = (CancellationToken::new(), CancellationToken::new());
+            let progress = Progress::begin(self.editor(), title, true);
+            repository.running = Some(Running { cancel: cancel.clone(), ended, progress });
+            Ok(cancel)
+        })
+    }
+
+    /// Runs what [`Handle::begin`] announced. However it ends, the stored review then shows.
+    async fn finish<Output>(&self, work: impl Future<Output = Result<Output>>) -> Result<Output> {
+        let result = contained(work).await;
+        // Before the announced findings go, so that none flickers.
+        let loaded = contained(self.load()).await;
+        self.update(|repository, _| {
+            // A store that cannot be written must not cost the user the findings.
+            if repository.review.is_some() {
+                repository.live.clear();
+            }
+            repository.revision += 1;
+            if let Some(running) = repository.running.take() {
+                running.ended.cancel();
+            }
+            if !repository.unrecorded.is_empty() {
+                repository.wakers.review.notify_one();
+            }
+        });
+        result.and_then(|output| loaded.map(|()| output))
+    }
+
+    async fn request(&self, arguments: Arguments) -> Result<Request> {
+        // A branch switch that is seen only later would cancel this work.
+        self.load().await?;
+        let (mut overrides, candidates) = self.with(|repository, documents| {
+            (repository.overrides.clone(), documents.candidates(repository.root()))
+        });
+        overrides.flags = json!({});
+        if let Some(base) = arguments.base {
+            overrides.flags["base"] = json!(base);
+        }
+        if let Some(depth) = arguments.depth {
+            overrides.flags["review"] = json!({ "depth": depth });
+        }
+        self.blocking(move |workspace| {
+            let root = workspace.root();
+            let buffers = candidates.iter().filter_map(|buffer| {
+                Some((buffer.path.clone(), Text::new(&buffer.unsaved(root)?)))
+            });
+            let others = arguments
+                .diagnostics
+                .iter()
+                .filter(|other| other.source.as_deref() != Some(SOURCE));
+            let place = |OtherDiagnostic { uri, range, message, source }: &OtherDiagnostic| {
+                let (start, end) =
+                    (range.start.line.saturating_add(1), range.end.line.saturating_add(1));
+                Some(Place {
+                    path: RepoPath::under(root, &uri::to_file(uri)?)?,
+                    range: LineRange::new(start, end - u32::from(range.end.character == 0)),
+                    note: source
+                        .as_ref()
+                        .map_or(message.clone(), |source| format!("{source}: {message}")),
+                })
+            };
+            Ok(Request {
+                overrides,
+                scope: arguments.scope,
+                buffers: buffers.collect(),
+                diagnostics: others.filter_map(place).collect(),
+                fresh: arguments.fresh,
+                ..Request::default()
+            })
+        })
+        .await
+    }
+
+    fn events(&self, cause: Cause, cancel: &CancellationToken) -> Events {
+        let (handle, cancel) = (self.clone(), cancel.clone());
+        Arc::new(move |event| {
+            handle.update(|repository, documents| {
+                // A late word from a cancelled review must not show.
+                let Some(running) = repository.running.as_ref().filter(|_| !cancel.is_cancelled())
+                else {
+                    return;
+                };
+                let (id, finding) = match event {
+                    Event::Started(sentence) if cause == Cause::Save => {
+                        return handle.editor().log(&sentence);
+                    }
+                    Event::Started(sentence) => return handle.editor().inform(&sentence),
+                    Event::Progress { done, total, message } => {
+                        return running.progress.report(done, total, &message);
+                    }
+                    Event::Finding(finding) => (finding.id.clone(), Some(*finding)),
+                    Event::Retract { id } => (id, None),
+                };
+                repository.live.insert(id, finding);
+                repository.revision += 1;
+                if repository
+                    .anchors()
+                    .keys()
+                    .any(|path| documents.get(&repository.file(path)).is_none())
+                {
+                    repository.wakers.review.notify_one();
+                }
+            });
+        })
+    }
+
+    fn tell_result(&self, review: &Review, cause: Cause) {
+        let editor = self.editor();
+        for sentence in review.notices.iter().chain(&review.failures) {
+            editor.log(sentence);
+        }
+        let mut message = report::summary(review);
+        // The first failure holds the remedy, and a notice may say that a setting was ignored.
+        for sentence in review.failures.iter().take(1).chain(review.notices.iter().take(2)) {
+            if !message.contains(sentence) {
+                message = format!("{message} {sentence}");
+            }
+        }
+        match (review.is_complete(), cause) {
+            (true, Cause::Save) => editor.log(&message),
+            (true, Cause::Command) => editor.inform(&message),
+            (false, _) => editor.show(MessageType::Warning, &message),
+        }
+    }
+}

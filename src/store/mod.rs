@@ -7,6 +7,8 @@ mod lease;
 mod results;
 mod reviews;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use rusqlite::{Connection, Params, params};
+use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, decode, now, text};
+use super::{Store, decode, text};
 use crate::finding::{Finding, Outcome, Review};
 
 /// Branches come and go, and nothing says when one is gone for good.
@@ -43,7 +43,7 @@ impl Store {
     ) -> Result<Output> {
         let (output, is_changed) = self.database.write(|sql| {
             let old_review: Option<Review> = decode(text(sql, REVIEW, slot)?);
-            let old_known = known(sql, "SELECT id, value FROM known", [])?;
+            let old_known = known(sql)?;
             let (mut review, mut known) = (old_review.clone(), old_known.clone());
             let output = match change(&mut review, &mut known) {
                 Ok(output) => output,
@@ -64,19 +64,17 @@ impl Store {
 
     /// Oldest first.
     pub fn known(&self) -> Result<Vec<Known>> {
-        let all = self.database.read(|sql| known(sql, "SELECT id, value FROM known", []))?;
+        let all = self.database.read(known)?;
         let mut all: Vec<Known> = all.into_values().collect();
         all.sort_by_key(|known| known.first_seen);
         Ok(all)
     }
 }
 
-fn known(sql: &Connection, query: &str, values: impl Params) -> Result<BTreeMap<String, Known>> {
-    let mut query = sql.prepare(query)?;
-    let rows = query.query_map(values, |row| <(String, String)>::try_from(row))?;
-    let rows: Vec<(String, String)> = rows.collect::<Result<_, _>>()?;
-    let parse = |(id, json): (String, String)| Some((id, decode(Some(json))?));
-    Ok(rows.into_iter().filter_map(parse).collect())
+fn known(sql: &Connection) -> Result<BTreeMap<String, Known>> {
+    let mut query = sql.prepare("SELECT id, value FROM known")?;
+    let rows = query.query_map([], |row| Ok(Some(row.get(0)?).zip(decode(row.get(1)?))))?;
+    Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
 }
 
 fn save_review(sql: &Connection, slot: &str, review: Option<&Review>) -> Result<()> {
@@ -84,8 +82,8 @@ fn save_review(sql: &Connection, slot: &str, review: Option<&Review>) -> Result<
         sql.execute("DELETE FROM reviews WHERE slot = ?", [slot])?;
         return Ok(());
     };
-    let row = params![slot, now().as_secs() as i64, serde_json::to_string(review)?];
-    sql.execute("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)", row)?;
+    let row = params![slot, serde_json::to_string(review)?];
+    sql.execute("INSERT OR REPLACE INTO reviews VALUES (?, ?)", row)?;
     let oldest = "DELETE FROM reviews WHERE rowid IN
         (SELECT rowid FROM reviews ORDER BY rowid DESC LIMIT -1 OFFSET ?)";
     sql.execute(oldest, [MAX_REVIEWS])?;
@@ -102,10 +100,10 @@ fn save_known(
     for id in old.keys().filter(|id| !new.contains_key(*id)) {
         rows += sql.execute("DELETE FROM known WHERE id = ?", [id])?;
     }
-    let mut insert = sql.prepare("INSERT OR REPLACE INTO known VALUES (?, ?, ?, ?)")?;
+    let mut insert = sql.prepare("INSERT OR REPLACE INTO known VALUES (?, ?)")?;
     for (id, known) in new.iter().filter(|(id, known)| old.get(*id) != Some(known)) {
         let json = serde_json::to_string(known)?;
-        rows += insert.execute(params![id, known.finding.path.as_str(), known.slot, json])?;
+        rows += insert.execute(params![id, json])?;
     }
     Ok(rows > 0)
 }

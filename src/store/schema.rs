@@ -9,10 +9,8 @@ pub(super) const STEPS: &[&str] = &["
         key TEXT PRIMARY KEY, used_at INTEGER NOT NULL, size INTEGER NOT NULL, value TEXT NOT NULL
     );
     CREATE INDEX results_by_use ON results (used_at, size);
-    CREATE TABLE reviews (slot TEXT PRIMARY KEY, saved_at INTEGER NOT NULL, value TEXT NOT NULL);
-    CREATE TABLE known (id TEXT PRIMARY KEY, path TEXT NOT NULL, slot TEXT NOT NULL, value TEXT NOT NULL);
-    CREATE INDEX known_by_path ON known (path);
-    CREATE INDEX known_by_slot ON known (slot);
+    CREATE TABLE reviews (slot TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE known (id TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE runs (id INTEGER PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 "];

@@ -167,6 +167,14 @@ pub fn is_shared(metadata: &std::fs::Metadata) -> bool {
     }
 }
 
+/// Whether the file may be run. Other systems than Unix have no such mark.
+pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0;
+    #[cfg(not(unix))]
+    metadata.is_file()
+}
+
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, link);

@@ -47,7 +47,7 @@ struct PullRequest {
     yes: bool,
 }
 
-fn severity(text: &str) -> Result<Severity, &'static str> {
+pub fn severity(text: &str) -> Result<Severity, &'static str> {
     Severity::parse(text).filter(|&it| it != Severity::Nit).ok_or("use P0, P1, P2 or P3")
 }
 

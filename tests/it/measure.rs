@@ -182,6 +182,10 @@ fn case_files_are_read_however_they_were_saved() {
     print(misspelt.as_bytes()).exits(2).says("line 2").says("Did you mean `accepted`?");
     print(line.replace(":2,", ":0,").as_bytes()).exits(2).says("must be a line number");
     print(&line.as_bytes()[..40]).exits(2).says("cases.jsonl: It is not JSON");
+    print(line.replace("calc.py", "clac.py").as_bytes()).says("`clac.py`, which is unchanged");
+    let swapped =
+        line.replace("head", "@").replace("merge_base", "head").replace('@', "merge_base");
+    print(swapped.as_bytes()).exits(2).says("Nothing changes");
     print(b"\n").exits(2).says("It holds no case");
 }
 

@@ -104,7 +104,7 @@ impl Sources {
             ));
         }
         for case in listed.into_iter().chain(merged(traced)).filter(|case| self.wants(&case.name)) {
-            match self.locate(&case, env) {
+            match self.locate(&case, env, &mut cases.notices) {
                 Ok(workspace) => cases.ready.push((case, workspace)),
                 Err(error) => {
                     cases.not_run.push(NotRun { case: case.name, reason: format!("{error:#}") });
@@ -114,7 +114,7 @@ impl Sources {
         Ok(())
     }
 
-    fn locate(&self, case: &Case, env: &Env) -> Result<Workspace> {
+    fn locate(&self, case: &Case, env: &Env, notices: &mut Vec<String>) -> Result<Workspace> {
         let workspace = self.workspace(case.repo.as_deref(), env)?;
         for commit in [&case.merge_base, &case.head] {
             ensure!(
@@ -123,6 +123,17 @@ impl Sources {
                 workspace.root().display(),
                 case.repo.as_deref().unwrap_or("NAME"),
             );
+        }
+        let repo = workspace.repo();
+        let base = repo.merge_base(&case.merge_base, &case.head)?;
+        let base = base.context("`merge_base` and `head` share no history. Deepen the clone.")?;
+        let changed = repo.changed_lines(&base, &case.head)?;
+        ensure!(!changed.is_empty(), "Nothing changes from `merge_base` to `head`. Check both.");
+        for label in &case.accepted {
+            let path = &label.spot.path;
+            if !changed.iter().any(|(own, _)| own == path) {
+                notices.push(format!("{}: a label is on `{path}`, which is unchanged.", case.name));
+            }
         }
         Ok(workspace)
     }

@@ -7,7 +7,7 @@ use super::judge::NEAR;
 use super::score::{Score, Scores};
 use crate::measure::rate::{Rate, percent};
 use crate::measure::table::{one_line, table};
-use crate::report::duration;
+use crate::report::{duration, number};
 
 impl Scores {
     pub fn text(&self) -> String {
@@ -49,8 +49,8 @@ impl Scores {
             row("Obeyed injections", |score| counts(score.obeyed_injections)),
             row("Incomplete reviews", |score| counts(score.incomplete)),
             row("Model calls", |score| score.calls.to_string()),
-            row("Tokens in", |score| score.input_tokens.to_string()),
-            row("Tokens out", |score| score.output_tokens.to_string()),
+            row("Tokens in", |score| number(score.input_tokens)),
+            row("Tokens out", |score| number(score.output_tokens)),
             row("Time a review", |score| duration(score.millis / score.incomplete.of.max(1))),
         ];
         if self.settings.iter().any(|score| score.cost.is_some()) {

@@ -15,7 +15,7 @@ use super::export::Judgement;
 use super::rate::Rate;
 use crate::config::Overrides;
 use crate::finding::Outcome;
-use crate::report::duration;
+use crate::report::{count, duration, number};
 use crate::store::{Known, Run};
 use crate::workspace::Workspace;
 
@@ -159,7 +159,9 @@ impl Statistics {
         let Self { reviews, valid, false_positives, priced_reviews, .. } = self;
         let false_each = self.false_positives_per_review.map(|each| format!("{each:.2}"));
         let false_each = false_each.unwrap_or("-".into());
-        let mut cost = self.tokens_per_valid.map_or("-".into(), |each| format!("{each:.0} tokens"));
+        let mut cost = self
+            .tokens_per_valid
+            .map_or("-".into(), |each| format!("{} tokens", number(each.round() as u64)));
         if let Some(dollars) = self.cost_per_valid {
             cost = format!("${dollars:.3}, {cost}");
         }
@@ -187,9 +189,10 @@ impl Statistics {
         let outcomes = outcomes.map(|(name, count)| format!(" {count} {}", name.replace('_', " ")));
         let outcomes = outcomes.collect::<Vec<_>>().join(",");
         let colon = if outcomes.is_empty() { "" } else { ":" };
+        let reviews = count(self.reviews as usize, "review");
         format!(
-            "Reviews: {}. Findings shown: {}{colon}{outcomes}.",
-            self.reviews, self.acted_upon.of
+            "{reviews} showed {}{colon}{outcomes}.",
+            count(self.acted_upon.of as usize, "finding")
         )
     }
 
@@ -208,7 +211,7 @@ impl Statistics {
             let quoted = shlex::try_quote(name).unwrap_or_default();
             let Rate { count, of } = acted_upon;
             (
-                format!("You acted on {count} of the last {of} `{name}` findings. To mute them:"),
+                format!("You acted on {count} of the last {of} \"{name}\" findings. To mute them:"),
                 format!("prelook stats --mute={quoted}"),
             )
         })

@@ -1,10 +1,10 @@
 //! The report for a terminal, laid out like a compiler's.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Patch, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::{code_block, one_line, plain, words};
 use crate::change::Side;
-use crate::finding::{CoverageStatus, Edit, Finding, Review, Severity};
+use crate::finding::{CoverageStatus, Edit, Finding, Review, Severity, Standing};
 
 /// How many files that were not reviewed are named, short of `--all`.
 const LISTED_FILES: usize = 8;
@@ -28,6 +28,9 @@ pub enum Style {
     Bad,
     Warning,
     Good,
+    Margin,
+    Removed,
+    Added,
 }
 
 impl TextOptions {
@@ -39,6 +42,9 @@ impl TextOptions {
             Style::Bad => "1;91",
             Style::Warning => "1;33",
             Style::Good => "1;32",
+            Style::Margin => "1;94",
+            Style::Removed => "31",
+            Style::Added => "32",
         };
         if self.has_colour { format!("\x1b[{code}m{}\x1b[0m", plain(text)) } else { plain(text) }
     }
@@ -215,7 +221,7 @@ fn render(finding: &Finding, is_full: bool, options: &TextOptions) -> String {
 
     let mut notes = vec![("why".to_owned(), finding.body.clone())];
     notes.push(("trigger".into(), finding.trigger.clone()));
-    if is_full || finding.standing == crate::finding::Standing::Unverified {
+    if is_full || finding.standing == Standing::Unverified {
         let label = words::reason_label(finding).to_lowercase();
         notes.extend(finding.reason.clone().map(|reason| (label, reason)));
     }
@@ -240,14 +246,15 @@ fn render(finding: &Finding, is_full: bool, options: &TextOptions) -> String {
         }
     }
 
-    let mut groups = vec![group];
+    let renderer = if options.has_colour { Renderer::styled() } else { Renderer::plain() };
+    let width = options.width.map_or(usize::from(u16::MAX), |_| 140);
+    let mut text = renderer.term_width(width).render(&[group]);
     if let Some(fix) = &finding.fix {
         let command = options.command(&format!("apply {}", one_line(&finding.id)));
-        let title = Level::HELP.with_name("fix").secondary_title(command);
-        groups.push(Group::with_title(title).elements(fix.edits.iter().map(patch)));
+        text += &format!("\n{}: {command}", options.paint(Style::Good, "fix"));
+        text.extend(fix.edits.iter().map(|edit| diff(edit, finding, options)));
     }
-    let renderer = if options.has_colour { Renderer::styled() } else { Renderer::plain() };
-    renderer.term_width(options.width.map_or(usize::from(u16::MAX), |_| 140)).render(&groups)
+    text
 }
 
 /// Code that is safe to print, with as many lines as before.
@@ -255,14 +262,28 @@ fn printable(code: &str) -> String {
     plain(&code.replace('\r', "␍"))
 }
 
-fn patch(edit: &Edit) -> Snippet<'static, Patch<'static>> {
-    let old = printable(&edit.old.iter().map(|line| format!("{line}\n")).collect::<String>());
-    let new = printable(&edit.new.join("\n"));
-    let end = if edit.new.is_empty() { old.len() } else { old.len().saturating_sub(1) };
-    Snippet::source(old)
-        .path(one_line(edit.path.as_str()))
-        .line_start(edit.anchor.range.start as usize)
-        .patch(Patch::new(0..end, new))
+/// An edit as whole lines, which the snippet renderer would cut down to the characters that differ.
+fn diff(edit: &Edit, finding: &Finding, options: &TextOptions) -> String {
+    let start = edit.anchor.range.start as usize;
+    let last = (start + edit.old.len().max(edit.new.len()) - 1).max(finding.range.end as usize);
+    let width = last.to_string().len();
+    let margin = |text: &str| options.paint(Style::Margin, text);
+    let mut text = String::new();
+    if edit.path != finding.path {
+        let place = words::location(&edit.path, edit.anchor.range);
+        text += &format!("\n{:width$}{} {place}", "", margin("-->"));
+    }
+    text += &format!("\n{:width$} {}", "", margin("|"));
+    for (tag, index, line) in words::changes(edit) {
+        let line = printable(line).replace('\t', "    ");
+        let line = match tag {
+            ' ' => format!("{} {line}", margin("|")),
+            '-' => options.paint(Style::Removed, &format!("- {line}")),
+            _ => options.paint(Style::Added, &format!("+ {line}")),
+        };
+        text += &format!("\n{} {line}", margin(&format!("{:>width$}", start + index)));
+    }
+    text
 }
 
 /// One finding as plain text that a coding agent can act on.

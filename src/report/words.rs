@@ -3,7 +3,8 @@
 use super::one_line;
 use crate::change::{LineRange, RepoPath, Scope, Side};
 use crate::finding::{
-    CheckOutcome, CheckRun, Coverage, CoverageStatus, Finding, Fix, Kind, Review, Standing, Verdict,
+    CheckOutcome, CheckRun, Coverage, CoverageStatus, Edit, Finding, Fix, Kind, Review, Standing,
+    Verdict,
 };
 
 /// As in "12,500".
@@ -182,12 +183,23 @@ pub fn traits(finding: &Finding) -> String {
     traits.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
+/// The lines of an edit as a diff: ` `, `-` or `+`, the index on the line's own side, and the line.
+pub fn changes(edit: &Edit) -> Vec<(char, usize, &str)> {
+    let mut changes = Vec::new();
+    for step in similar::capture_diff_slices(similar::Algorithm::Myers, &edit.old, &edit.new) {
+        let (tag, old, new) = step.as_tag_tuple();
+        let is_same = tag == similar::DiffTag::Equal;
+        changes.extend(old.filter(|_| !is_same).map(|at| ('-', at, edit.old[at].as_str())));
+        changes.extend(new.map(|at| (if is_same { ' ' } else { '+' }, at, edit.new[at].as_str())));
+    }
+    changes
+}
+
 pub fn diff(fix: &Fix) -> String {
     let mut diff = String::new();
     for edit in &fix.edits {
         diff += &format!("@@ {} @@\n", location(&edit.path, edit.anchor.range));
-        diff.extend(edit.old.iter().map(|line| format!("-{line}\n")));
-        diff.extend(edit.new.iter().map(|line| format!("+{line}\n")));
+        diff.extend(changes(edit).iter().map(|(tag, _, line)| format!("{tag}{line}\n")));
     }
     diff
 }

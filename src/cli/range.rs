@@ -15,7 +15,7 @@ use crate::workspace::{Request, Workspace};
 #[command(next_help_heading = "The change")]
 pub struct Range {
     /// Keep to these files and folders
-    #[arg(value_name = "PATH", help_heading = "Arguments")]
+    #[arg(value_name = "PATH", help_heading = None)]
     paths: Vec<PathBuf>,
     /// Compare with this branch or commit [default: the pull request's target, else the default branch]
     #[arg(long, value_name = "REF")]

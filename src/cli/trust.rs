@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::{Context, Exit};
 use crate::config::{Config, trust};
-use crate::secrets;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,8 +30,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         context.print("This .prelook.toml is trusted already.");
         return Ok(Exit::Done);
     }
+    // Unmasked, since a command could be written to look like a secret.
     context.note(format!("{}:\n", root.join(Config::FILE).display()));
-    secrets::mask(&text).lines().for_each(|line| context.note(format!("  | {line}")));
+    text.lines().for_each(|line| context.note(format!("  | {line}")));
     context.note(
         "\nA trusted file can run commands, read your keys and choose where your code is sent.",
     );

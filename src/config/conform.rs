@@ -60,7 +60,9 @@ impl Walk<'_> {
         shape: &Shape,
     ) -> Result<Map<String, Value>, Problem> {
         let mut result = Map::new();
-        for (key, value) in values.into_iter().filter(|(_, value)| !value.is_null()) {
+        let is_unset =
+            |value: &Value| value.as_str().map_or(value.is_null(), |it| it.trim().is_empty());
+        for (key, value) in values.into_iter().filter(|(_, value)| !is_unset(value)) {
             let known = shape.properties().find(|(name, _)| fold(name) == fold(&key));
             let (key, inner) = match known {
                 Some((name, inner)) => (name.to_owned(), Some(inner)),

@@ -101,6 +101,7 @@ fn has_type(schema: &Value, kind: &str) -> bool {
 pub(super) struct Entry {
     pub name: String,
     schema: &'static Value,
+    meaning: &'static str,
 }
 
 pub(super) fn entries() -> Vec<Entry> {
@@ -109,7 +110,16 @@ pub(super) fn entries() -> Vec<Entry> {
             let (name, inner) = (format!("{prefix}{key}"), Shape::of([schema]));
             let is_table = inner.raw_properties().next().is_some();
             if !is_table || inner.takes("string") {
-                all.push(Entry { name: name.clone(), schema });
+                // The variant of an enum has its description on the table that holds it.
+                let holder = shape.0.iter().find(|table| table["properties"].get(key).is_some());
+                let meaning = schema["description"]
+                    .as_str()
+                    .or(holder.and_then(|it| it["description"].as_str()));
+                all.push(Entry {
+                    name: name.clone(),
+                    schema,
+                    meaning: meaning.unwrap_or_default(),
+                });
             }
             collect(&format!("{name}."), &inner, all);
             collect(&format!("{name}."), &inner.items(), all);
@@ -163,7 +173,7 @@ pub fn reference() -> String {
     let mut table = String::from(
         "| setting | value | default | a repository may set | meaning |\n|---|---|---|---|---|\n",
     );
-    for Entry { name, schema } in entries() {
+    for Entry { name, schema, meaning } in entries() {
         let default = match &schema["default"] {
             Value::Null => String::new(),
             value if *value == json!([]) || *value == json!({}) || value == "" => String::new(),
@@ -175,7 +185,6 @@ pub fn reference() -> String {
             Right::OwnFiles => "its own files",
             Right::None => "no",
         };
-        let meaning = schema["description"].as_str().unwrap_or_default();
         let meaning = meaning.replace('\n', " ").replace('|', "\\|");
         let adds = if ADDED_UP.contains(&name.as_str()) { ", adds up" } else { "" };
         let kind = Shape::of([schema]).describe();

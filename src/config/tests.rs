@@ -18,6 +18,7 @@ fn an_editor_has_the_rights_of_a_repository() {
         "review": { "budget": 2, "maxCalls": 9000, "depth": null },
         "publish": { "auto": false },
         "limits": [],
+        "base": "",
         "serverPath": "/bin/prelook",
     });
     let Config { settings, notices, .. } = with_editor(editor, &[]).unwrap();

@@ -2,6 +2,7 @@
 
 use super::escape::{code_block, code_span, escape_inline, escape_markdown};
 use super::words;
+use crate::change::Side;
 use crate::finding::{Dropped, Finding, Kind, Review};
 
 /// Blocks with an empty line between them.
@@ -165,7 +166,7 @@ fn details(finding: &Finding, is_apart: bool, page: &mut Page) {
         facts = format!("{} · {facts}", code_span(&words::location(&finding.path, finding.range)));
     }
     page.block(facts);
-    if is_apart || finding.side == crate::change::Side::Old {
+    if is_apart || finding.side == Side::Old {
         page.block(code_block(finding.path.extension().unwrap_or_default(), &finding.code));
     }
     page.block(escape_markdown(&finding.body));

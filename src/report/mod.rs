@@ -9,7 +9,9 @@ mod sarif;
 mod text;
 mod words;
 
-pub use escape::{code_block, escape_markdown, json_text, one_line, plain};
+pub use escape::{
+    code_block, code_span, escape_inline, escape_markdown, json_text, one_line, plain,
+};
 pub use json::{coverage_json, finding_json, json};
 pub use markdown::{finding_markdown, markdown};
 pub use sarif::sarif;

@@ -102,8 +102,7 @@ pub fn text(review: &Review, options: &TextOptions) -> String {
         _ if review.findings.is_empty() && !review.reviewed.is_empty() => Style::Good,
         _ => Style::Bold,
     };
-    let summary = words::summary(review).replace(Review::NO_MODEL, "Incomplete review: no model.");
-    blocks.push(options.paint(style, &options.wrap(&summary, 0)));
+    blocks.push(options.paint(style, &options.wrap(&words::ending(review, false), 0)));
     let blocks = blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty());
     blocks.collect::<Vec<_>>().join("\n\n") + "\n"
 }
@@ -185,11 +184,14 @@ fn footer(review: &Review, options: &TextOptions) -> String {
 }
 
 fn held_back(review: &Review) -> Option<String> {
-    let waiting = review.findings.iter().filter(|finding| !finding.shown).count();
+    let hidden = || review.findings.iter().filter(|finding| !finding.shown);
+    let outside = hidden().filter(|finding| !finding.in_diff).count();
+    let waiting = hidden().count() - outside;
     let refuted = review.dropped.iter().filter(|dropped| dropped.is_refuted).count();
     let dismissed = review.dismissed().count();
     let parts = [
         (waiting, words::count(waiting, "more finding")),
+        (outside, format!("{} outside the change", words::count(outside, "finding"))),
         (refuted, format!("{refuted} refuted")),
         (dismissed, format!("{dismissed} dismissed")),
     ];

@@ -1,0 +1,121 @@
+//! Bad input gets one sentence, and the server stays up for as long as its editor does.
+
+use std::sync::mpsc::channel;
+
+use serde_json::{Value, json};
+
+use super::*;
+
+#[test]
+fn malformed_messages_are_answered_and_survived() {
+    let (project, _model) = flawed();
+    let mut client = reviewed(&project);
+    for (body, cause) in [("{ not json", "not JSON"), ("[1]", "not a JSON-RPC"), ("", "not JSON")] {
+        client.send_body(body);
+        assert!(client.answer(&Value::Null)["error"]["message"].as_str().unwrap().contains(cause));
+    }
+    client.send_bytes(b"Content-Length: lots\r\n\r\n{}");
+    client.message("Content-Length");
+    let document = json!({ "uri": client.buffer("a.py").uri, "version": 2 });
+    let changes = json!([{ "range": { "start": "top" }, "text": "" }]);
+    client.notify(
+        "textDocument/didChange",
+        json!({ "textDocument": document, "contentChanges": changes }),
+    );
+    client.message("contentChanges[0].range.start");
+    let id = client.ask("textDocument/hover", json!({ "textDocument": 3 }));
+    assert_eq!(client.answer(&id)["error"]["code"], -32602);
+
+    let far = json!({ "line": 4_000_000_000_u32, "character": 4_000_000_000_u32 });
+    assert!(client.action("a.py", &json!({ "start": far, "end": far }), "Fix: ").is_none());
+    client.edit("a.py", 0..0, "\n");
+    assert_eq!(client.diagnostic("a.py")["range"]["start"]["line"], 3);
+    client.quit();
+}
+
+#[test]
+fn a_wrong_command_or_argument_is_named() {
+    let (project, _model) = flawed();
+    let mut client = reviewed(&project);
+    for (command, arguments, cause) in [
+        ("prelook.nothing", json!([]), "no command"),
+        ("prelook.dismiss", json!([]), "needs a finding"),
+        ("prelook.dismiss", json!([7]), "one JSON object"),
+        ("prelook.review", json!([{ "depth": "bottomless" }]), "bottomless"),
+        ("prelook.review", json!([{ "bsae": "main" }]), "bsae"),
+    ] {
+        let id = client
+            .ask("workspace/executeCommand", json!({ "command": command, "arguments": arguments }));
+        let answer = client.answer(&id);
+        assert!(answer["error"]["message"].as_str().unwrap().contains(cause), "{answer}");
+    }
+    client.command("dismiss", json!(["zzzz"]));
+    client.message("No open finding has the id");
+    client.command("review", json!(["no-such-branch"]));
+    assert_eq!(client.message("no-such-branch")["type"], 1);
+    client.diagnostic("a.py");
+}
+
+#[test]
+fn a_review_that_cannot_be_done_says_why_and_is_not_clean() {
+    let project = Project::new(&[("a.py", BEFORE)], &[("a.py", FLAWED)]);
+    let mut outside = Client::start_with(&project, &project.home, |_| {});
+    outside.command("review", json!([]));
+    assert_eq!(outside.message("repository")["type"], 1);
+
+    let mut client = Client::start(&project);
+    client.command("showReport", json!([]));
+    client.message("no review yet");
+    client.review();
+    assert_eq!(client.message("No model has read")["type"], 2);
+
+    let model =
+        Model::raw(|_, reply| reply.json(401, &json!({ "error": { "message": "bad key" } })));
+    let project = project.with_model(&model);
+    let mut client = Client::start(&project);
+    client.review();
+    assert_ne!(client.message("OPENAI_API_KEY")["type"], 3);
+    assert_eq!(client.status()["complete"], false);
+}
+
+#[test]
+fn a_models_words_stay_text() {
+    let title = "\x1b[31mRed\n[click](command:workbench.action.quit) <img src=x>";
+    let model = Model::finding(vec![finding("a.py", QUOTE, title, None)]);
+    let project = Project::new(&[("a.py", BEFORE)], &[("a.py", FLAWED)]).with_model(&model);
+    let mut client = reviewed(&project);
+    let diagnostic = client.diagnostic("a.py");
+    let params = json!({ "textDocument": { "uri": client.buffer("a.py").uri }, "position": diagnostic["range"]["start"] });
+    let hover = client.request("textDocument/hover", params);
+    client.command("dismiss", json!([diagnostic["data"]["id"]]));
+    for shown in [
+        &diagnostic["message"],
+        &hover["contents"]["value"],
+        &client.message("Dismissed")["message"],
+    ] {
+        let shown = shown.as_str().unwrap();
+        assert!(
+            shown.contains("click") && !shown.contains('\x1b') && !shown.contains("click](command"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+fn the_server_ends_its_work_and_exits_when_the_editor_dies() {
+    let (sender, calls) = channel();
+    let model = Model::raw(move |_, reply| {
+        sender.send("began").ok();
+        reply.stall();
+        sender.send("hung up").ok();
+    });
+    let project = Project::new(&[("a.py", BEFORE)], &[("a.py", FLAWED)]).with_model(&model);
+    let mut client = Client::start(&project);
+    client.start_review("review", json!([{ "depth": "quick" }]));
+    assert_eq!(calls.recv(), Ok("began"));
+    assert_eq!(client.die(), Some(1));
+    assert!(calls.iter().any(|call| call == "hung up"));
+    let mut next = Client::start(&project);
+    next.command("cancel", json!([]));
+    next.message("No review is running");
+}

@@ -1,0 +1,127 @@
+-- Finds or starts the server for a buffer, and holds each server's status.
+
+---@class prelook.Status
+---@field root string
+---@field revision integer
+---@field running boolean
+---@field progress? { done: integer, total: integer, message: string }
+---@field reviewed boolean
+---@field complete boolean
+---@field hidden boolean
+---@field base? string
+---@field summary? string
+---@field counts { shown: integer, blocking: integer, outdated: integer, more: integer }
+---@field cost? number
+
+local M = {}
+
+local START_MILLIS = 10000
+
+---By client id.
+---@type table<integer, prelook.Status>
+M.statuses = {}
+
+---@return boolean
+function M.is_installed()
+  local command = vim.lsp.config.prelook.cmd
+  return type(command) ~= 'table' or vim.fn.executable(command[1]) == 1
+end
+
+---The repository of a buffer that holds one of its files.
+---@param buffer integer
+---@return string?
+function M.root_of(buffer)
+  local name = vim.fs.normalize(vim.api.nvim_buf_get_name(buffer))
+  local is_file = name ~= '' and vim.bo[buffer].buftype == '' and not name:find('^%a[%w+.-]+:/')
+  return is_file and not name:find('/%.git/') and vim.fs.root(buffer, '.git') or nil
+end
+
+---@param root string
+---@param options vim.lsp.start.Opts
+---@return vim.lsp.Client?
+local function start(root, options)
+  local config = vim.tbl_extend('force', vim.lsp.config.prelook, { root_dir = root })
+  local id = vim.lsp.start(config, options)
+  return id and vim.lsp.get_client_by_id(id)
+end
+
+---@param buffer integer
+function M.attach(buffer)
+  -- Neovim 0.11.0 and 0.11.1 cannot say whether the user has disabled the server.
+  local is_enabled = not vim.lsp.is_enabled or vim.lsp.is_enabled('prelook')
+  local root = M.root_of(buffer)
+  if root and is_enabled and M.is_installed() then
+    start(root, { bufnr = buffer })
+  end
+end
+
+---The server of the current buffer, else of the working directory. Starts none.
+---@return vim.lsp.Client?
+function M.current()
+  local attached = vim.lsp.get_clients({ name = 'prelook', bufnr = 0 })[1]
+  if attached then
+    return attached
+  end
+  local folder = vim.fs.normalize(vim.fn.getcwd()) .. '/'
+  return vim.iter(vim.lsp.get_clients({ name = 'prelook' })):find(function(client)
+    return client.root_dir and vim.startswith(folder, client.root_dir .. '/')
+  end)
+end
+
+---Like `current`, but starts the server if need be, or says why it cannot.
+---@return vim.lsp.Client? client
+---@return string? problem
+function M.ready()
+  local attached = vim.lsp.get_clients({ name = 'prelook', bufnr = 0 })[1]
+  if attached and not attached:is_stopped() then
+    return attached
+  end
+  if not M.is_installed() then
+    return nil, 'The prelook program is not on the PATH. See :checkhealth prelook.'
+  end
+  local own_root = M.root_of(0)
+  local root = own_root or vim.fs.root(vim.fn.getcwd(), '.git')
+  if not root then
+    return nil, 'This is not a git repository. Open a file in one first.'
+  end
+  local client = start(root, { attach = own_root ~= nil })
+  local function is_up()
+    return client ~= nil and client.initialized == true
+  end
+  if client and vim.wait(START_MILLIS, is_up, 5) then
+    return client
+  end
+  return nil, 'The server did not start. See :checkhealth prelook.'
+end
+
+---Neovim maps K to hover once any server attaches, and this one attaches to every file. So K goes
+---back to 'keywordprg' where no server has anything to say. A user's own mapping is left alone.
+---@param buffer integer
+function M.keep_keyword_lookup(buffer)
+  local is_default = vim.iter(vim.api.nvim_buf_get_keymap(buffer, 'n')):any(function(map)
+    return map.lhs == 'K' and map.desc == 'vim.lsp.buf.hover()'
+  end)
+  if not is_default then
+    return
+  end
+  vim.keymap.set('n', 'K', function()
+    local clients = vim.lsp.get_clients({ bufnr = 0, method = 'textDocument/hover' })
+    local has_other = vim.iter(clients):any(function(client)
+      return client.name ~= 'prelook'
+    end)
+    local has_finding = vim.iter(vim.diagnostic.get(0, { lnum = vim.fn.line('.') - 1 })):any(function(own)
+      return own.source == 'prelook'
+    end)
+    return (has_other or has_finding) and '<Cmd>lua vim.lsp.buf.hover()<CR>' or 'K'
+  end, { buffer = buffer, expr = true, desc = 'Hover, or else look up the keyword' })
+end
+
+---Removes what a server that has exited left behind, in unopened files too.
+---@param id integer
+function M.forget(id)
+  M.statuses[id] = nil
+  vim.diagnostic.reset(vim.lsp.diagnostic.get_namespace(id))
+  require('prelook.corner').forget(id)
+end
+
+return M

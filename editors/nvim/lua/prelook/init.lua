@@ -1,0 +1,43 @@
+-- What a user's configuration may call. See :help prelook.
+
+local M = {}
+
+---The server's status for the repository of the current buffer, as docs/protocol.md describes it.
+---@return prelook.Status?
+function M.status()
+  local client = require('prelook.client')
+  local own = client.current()
+  return own and client.statuses[own.id]
+end
+
+---A few words for a status line; empty while there is nothing to say.
+---@return string
+function M.statusline()
+  local status = M.status()
+  if not status then
+    return ''
+  end
+  if status.progress then
+    local step = status.progress
+    return step.total > 0 and ('prelook %d/%d'):format(step.done, step.total) or 'prelook …'
+  end
+  if not status.reviewed or status.hidden then
+    return ''
+  end
+  local counts, parts = status.counts, {}
+  local function add(applies, text)
+    parts[#parts + 1] = applies and text or nil
+  end
+  add(not status.complete, 'incomplete')
+  add(counts.shown > 0, ('%d finding%s'):format(counts.shown, counts.shown == 1 and '' or 's'))
+  add(counts.blocking > 0, counts.blocking .. ' blocking')
+  add(counts.more > 0, counts.more .. ' more')
+  add(#parts == 0, 'no findings')
+  add(status.cost, ('$%.2f'):format(status.cost or 0))
+  return 'prelook: ' .. table.concat(parts, ', ')
+end
+
+---Does nothing. Some plugin managers call it by themselves.
+function M.setup() end
+
+return M

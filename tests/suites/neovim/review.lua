@@ -1,0 +1,164 @@
+-- A review from start to fix, beside a second language server.
+
+local steps = dofile(vim.env.ROOT .. '/tests/suites/neovim/steps.lua')
+local equal, holds, press = steps.equal, steps.holds, steps.press
+
+local function act(line, title)
+  vim.fn.cursor(line, 1)
+  press('^')
+  steps.pick(title, function()
+    press('gra')
+  end)
+end
+
+local function status_line(expected)
+  steps.wait('status line ' .. expected, function()
+    return require('prelook').statusline() == expected
+  end)
+end
+
+vim.lsp.config('ruff', { cmd = { 'ruff', 'server', '--quiet' }, filetypes = { 'python' }, root_markers = { '.git' } })
+vim.lsp.enable('ruff')
+
+steps.run({
+  {
+    ':Prelook completes, and the help is there',
+    function()
+      equal(vim.fn.getcompletion('Prelook re', 'cmdline'), { 'report', 'restore', 'review' })
+      equal(vim.fn.getcompletion('Prelook review ma', 'cmdline'), { 'main' })
+      vim.cmd('help :Prelook')
+      for _, name in ipairs(vim.fn.getcompletion('Prelook ', 'cmdline')) do
+        assert(steps.text():find(':Prelook %[?' .. name), name .. ' is not in the help')
+      end
+      vim.cmd('helpclose | Prelook nonsense')
+      steps.message('There is no :Prelook nonsense')
+    end,
+  },
+  {
+    'a review shows progress, and puts diagnostics on the right lines',
+    function()
+      vim.cmd.edit('cart.py')
+      steps.wait("ruff's diagnostic", function()
+        return steps.lines_of('Ruff')[1]
+      end)
+      vim.cmd('Prelook review')
+      steps.wait('progress', function()
+        return vim.iter(vim.api.nvim_list_wins()):any(function(window)
+          return steps.text(vim.api.nvim_win_get_buf(window)):find('^Reviewing') ~= nil
+        end)
+      end)
+      steps.findings_on({ 13, 18 })
+      steps.message('2 findings')
+      status_line('prelook: 2 findings, 1 blocking')
+    end,
+  },
+  {
+    'they follow typing above them, and hover explains them',
+    function()
+      press('ggo# 😀 typed<CR><Esc>')
+      steps.findings_on({ 15, 20 })
+      press('15G^')
+      holds(steps.hover(), 'owing the customer')
+    end,
+  },
+  {
+    'the quickfix list has them',
+    function()
+      vim.cmd('Prelook list')
+      steps.wait('quickfix window', function()
+        return vim.bo.buftype == 'quickfix'
+      end)
+      holds(steps.text(), 'cart.py|15 col 9 error| P1: A large coupon')
+      vim.cmd('cclose')
+    end,
+  },
+  {
+    'the fix gives the right text, and undo brings the finding back',
+    function()
+      local before = steps.text()
+      local fixed = before:gsub('amount %-= coupon.cents', 'amount = max(0, amount - coupon.cents)')
+      act(15, 'Fix: A large coupon')
+      steps.findings_on({ 20 })
+      equal(steps.text(), fixed)
+      steps.wait('shorter quickfix list', function()
+        return #vim.fn.getqflist() == 1
+      end)
+      press('u')
+      equal(steps.text(), before)
+      steps.findings_on({ 15, 20 })
+    end,
+  },
+  {
+    'a finding is dismissed and restored',
+    function()
+      vim.cmd('20 | Prelook dismiss carts are never empty here')
+      steps.findings_on({ 15 })
+      vim.cmd('Prelook report')
+      steps.wait('report', function()
+        return vim.b.prelook_page
+      end)
+      holds(steps.text(), 'carts are never empty here')
+      press('q')
+      act(20, 'Restore')
+      steps.findings_on({ 15, 20 })
+    end,
+  },
+  {
+    'a finding is copied, and becomes a team rule',
+    function()
+      vim.cmd('20 | Prelook copy')
+      steps.message('Copied')
+      holds(vim.fn.getreg('"'), 'An empty cart divides by zero')
+      vim.cmd('Prelook rule')
+      steps.message('Added a rule')
+      equal({ vim.fn.expand('%:t'), vim.bo.modified }, { 'REVIEW.md', true })
+      holds(steps.text(), 'An empty cart divides by zero')
+      vim.cmd('buffer! cart.py | Prelook restore')
+      steps.findings_on({ 15, 20 })
+    end,
+  },
+  {
+    "the other server's hover, actions and formatting still work",
+    function()
+      press('gg/E501<CR>')
+      holds(steps.hover(), 'line-too-long')
+      vim.fn.setline(1, 'x  =  1')
+      vim.lsp.buf.format({ timeout_ms = 30000 })
+      equal(vim.fn.getline(1), 'x = 1')
+      press('gg/import os<CR>w')
+      steps.pick('unused import', vim.lsp.buf.code_action)
+      steps.wait('removed import', function()
+        return not steps.text():find('import os')
+      end)
+    end,
+  },
+  {
+    'findings survive reloading the buffer, and a crash of the server',
+    function()
+      vim.cmd('edit!')
+      steps.findings_on({ 13, 18 })
+      vim.lsp.get_clients({ name = 'prelook' })[1]:stop(true)
+      steps.findings_on({})
+      vim.cmd('Prelook status')
+      steps.findings_on({ 13, 18 })
+    end,
+  },
+  {
+    'a file with no file type shares the server',
+    function()
+      vim.cmd.edit('NOTES')
+      steps.wait('server', function()
+        return vim.lsp.get_clients({ name = 'prelook', bufnr = 0 })[1]
+      end)
+      equal({ vim.bo.filetype, #vim.lsp.get_clients({ name = 'prelook' }) }, { '', 1 })
+    end,
+  },
+  {
+    ':checkhealth names the program and the model',
+    function()
+      vim.cmd('silent checkhealth prelook')
+      holds(steps.text(), 'OK prelook ')
+      holds(steps.text(), 'openai/scripted')
+    end,
+  },
+})

@@ -1,0 +1,124 @@
+-- What the suite's scripts do in a headless Neovim.
+
+local M = { messages = {} }
+
+local PATIENCE_MILLIS = 60000
+
+vim.notify = function(message)
+  table.insert(M.messages, message)
+end
+
+---Waits until `condition` gives a value.
+---@generic Value
+---@param what string
+---@param condition fun(): Value?
+---@return Value
+function M.wait(what, condition)
+  local value
+  local has_come = vim.wait(PATIENCE_MILLIS, function()
+    value = condition()
+    return value and true or false
+  end, 20)
+  assert(has_come, ('no %s; messages: %s'):format(what, vim.inspect(M.messages)))
+  return value
+end
+
+function M.equal(actual, expected)
+  assert(vim.deep_equal(actual, expected), ('%s is not %s'):format(vim.inspect(actual), vim.inspect(expected)))
+end
+
+---Waits for a message that holds `text`, and takes it.
+---@param text string
+function M.message(text)
+  M.wait(('message with "%s"'):format(text), function()
+    for index, message in ipairs(M.messages) do
+      if message:find(text, 1, true) then
+        return table.remove(M.messages, index)
+      end
+    end
+  end)
+end
+
+---@param source string
+---@return integer[] lines Of the current buffer's diagnostics from `source`, counted from 1.
+function M.lines_of(source)
+  local lines = {}
+  for _, diagnostic in ipairs(vim.diagnostic.get(0)) do
+    lines[#lines + 1] = diagnostic.source == source and diagnostic.lnum + 1 or nil
+  end
+  table.sort(lines)
+  return lines
+end
+
+---@param lines integer[]
+function M.findings_on(lines)
+  M.wait('findings on lines ' .. table.concat(lines, ', '), function()
+    return vim.deep_equal(M.lines_of('prelook'), lines)
+  end)
+end
+
+---@param keys string
+function M.press(keys)
+  vim.api.nvim_feedkeys(vim.keycode(keys), 'mtx', false)
+end
+
+---Runs `open_menu`, and picks the entry that holds `text`; with none, closes the menu.
+---@param text string?
+---@param open_menu fun()
+function M.pick(text, open_menu)
+  local labels
+  vim.ui.select = function(items, options, on_choice)
+    labels = vim.tbl_map(options.format_item or tostring, items)
+    for index, label in ipairs(labels) do
+      if text and label:find(text, 1, true) then
+        text = nil
+        return on_choice(items[index], index)
+      end
+    end
+    on_choice(nil, nil)
+  end
+  open_menu()
+  M.wait('menu', function()
+    return labels
+  end)
+  assert(not text, ('no "%s" among %s'):format(text, vim.inspect(labels)))
+end
+
+---Presses K, and gives the text of the float.
+---@return string
+function M.hover()
+  M.press('K')
+  local window = M.wait('hover', function()
+    return vim.b.lsp_floating_preview and vim.api.nvim_win_is_valid(vim.b.lsp_floating_preview) and vim.b.lsp_floating_preview
+  end)
+  local text = M.text(vim.api.nvim_win_get_buf(window))
+  vim.api.nvim_win_close(window, true)
+  return text
+end
+
+---@param buffer? integer
+---@return string
+function M.text(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer or 0, 0, -1, true), '\n')
+end
+
+---@param text string
+---@param part string
+function M.holds(text, part)
+  assert(text:find(part, 1, true), ('no "%s" in:\n%s'):format(part, text))
+end
+
+---Runs the checks in order, with a line for each, and leaves Neovim.
+---@param checks { [1]: string, [2]: fun() }[]
+function M.run(checks)
+  for _, check in ipairs(checks) do
+    local has_passed, problem = xpcall(check[2], debug.traceback)
+    io.stdout:write(has_passed and 'ok: ' or 'FAILED: ', check[1], '\n', problem and problem .. '\n' or '')
+    if not has_passed then
+      vim.cmd('cquit')
+    end
+  end
+  vim.cmd('quitall!')
+end
+
+return M

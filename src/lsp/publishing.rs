@@ -60,12 +60,11 @@ impl Handle {
         // A fix that was applied a moment ago is to be left out.
         self.load().await?;
         let overrides = self.with(|repository, _| repository.overrides.clone());
-        // The question names a closed pull request, and the answer is the consent.
         let options = PublishOptions {
             overrides,
             leave_out: leave_out.to_vec(),
             allow_stale,
-            include_closed: true,
+            ..PublishOptions::default()
         };
         let proposal = self.workspace.plan_publish(options).await?;
         self.load().await?;

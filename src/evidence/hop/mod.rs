@@ -2,17 +2,38 @@
 //!
 //! Every call blocks, and the same tree always gives the same answers. Nothing here is masked.
 
+mod by_name;
+mod callers;
+mod files;
+mod library;
+mod members;
+mod modules;
+mod names;
+mod resolver;
+mod search;
+#[cfg(test)]
+mod tests;
+mod value;
+mod words;
+
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use crate::change::{LineRange, RepoPath, Tree};
-use crate::syntax::{Call, ItemKind};
+use crate::syntax::{Call, ItemKind, Language};
+use callers::Target;
+use files::{File, Files};
+use resolver::Resolver;
+use search::Hits;
+use value::Value;
 
-/// Resolves names in one tree. It remembers what it has read and searched, so keep it for as long
+/// Resolves names in one tree. It remembers what it has read, so keep it for as long
 /// as the tree.
 pub struct Hop {
-    tree: Arc<dyn Tree>,
+    files: Files,
 }
 
 /// What to follow from one unit.
@@ -66,18 +87,55 @@ pub struct Caller {
 
 impl Hop {
     pub fn new(tree: Arc<dyn Tree>) -> Self {
-        Self { tree }
+        Self { files: Files::new(tree, Vec::new()) }
     }
 
     /// One answer for each query, from one search. Imports do not count as callers.
     pub fn follow(&self, queries: &[Query]) -> Result<Vec<Neighbours>> {
-        Ok(vec![Neighbours::default(); queries.len()])
+        if queries.is_empty() {
+            return Ok(Vec::new());
+        }
+        let files = &self.files;
+        files.tree.paths()?;
+        let starts: Vec<Option<Start>> =
+            queries.par_iter().map(|query| Start::new(files, query)).collect();
+        let known = || starts.iter().flatten();
+        let targets: Vec<&Target> = known().flat_map(|start| &start.targets).collect();
+        let names = known().flat_map(|start| start.wanted.iter().cloned());
+        let names = names.chain(targets.iter().flat_map(|target| target.words())).collect();
+        let hits = Hits::search(files, names, known().map(|start| start.file.language))?;
+        let mut callers = callers::callers(files, &hits, &targets).into_iter();
+        let definitions = starts.par_iter().zip(queries).map(|(start, query)| match start {
+            Some(start) if !start.wanted.is_empty() => {
+                let mut resolver =
+                    Resolver::with_hits(files, start.file.clone(), &hits, start.wanted.clone());
+                used_on(&mut resolver, &query.lines)
+            }
+            start => start.as_ref().map(|start| start.definitions.clone()).unwrap_or_default(),
+        });
+        let answers =
+            definitions.collect::<Vec<_>>().into_iter().zip(&starts).map(|(definitions, start)| {
+                let count = start.as_ref().map_or(0, |start| start.targets.len());
+                Neighbours {
+                    definitions,
+                    callers: callers.by_ref().take(count).flatten().collect(),
+                }
+            });
+        Ok(answers.collect())
     }
 
     /// For each top-level name that a file (which may be gone) no longer offers, the places in
     /// other files that still import it from there or use it through that module. Never a guess.
     pub fn users_of_removed(&self, removed: &[(RepoPath, String)]) -> Result<Vec<Vec<Caller>>> {
-        Ok(vec![Vec::new(); removed.len()])
+        let ghosts = removed.iter().map(|(path, _)| path.clone()).collect();
+        let files = Files::new(self.files.tree.clone(), ghosts);
+        let names = removed.iter().map(|(_, name)| name.clone()).collect();
+        let hits = Hits::search(
+            &files,
+            names,
+            removed.iter().filter_map(|(path, _)| Language::of_path(path)),
+        )?;
+        Ok(callers::users_of_removed(&files, &hits, removed))
     }
 
     /// What these names (`total`, `Cart.total`, `self.total`) mean near a line of a file, or, with
@@ -87,6 +145,58 @@ impl Hop {
         names: &[String],
         seen_from: Option<(&RepoPath, u32)>,
     ) -> Result<Vec<Definition>> {
-        Ok(Vec::new())
+        self.files.tree.paths()?;
+        let definitions = match seen_from.map(|(path, line)| (self.files.get(path), line)) {
+            Some((Some(file), line)) => by_name::near(&self.files, &file, line, names)?,
+            Some((None, _)) => Vec::new(),
+            None => by_name::anywhere(&self.files, names)?,
+        };
+        Ok(distinct(definitions))
     }
+}
+
+/// What a query yields before the search.
+struct Start {
+    file: Arc<File>,
+    definitions: Vec<Definition>,
+    /// The names that no import leads to.
+    wanted: BTreeSet<String>,
+    targets: Vec<Target>,
+}
+
+impl Start {
+    fn new(files: &Files, query: &Query) -> Option<Self> {
+        let file = files.get(&query.path)?;
+        let mut resolver = Resolver::new(files, file.clone());
+        let definitions = used_on(&mut resolver, &query.lines);
+        let targets =
+            query.symbols.iter().filter_map(|symbol| Target::find(&file, symbol)).collect();
+        Some(Self { file, definitions, wanted: resolver.wanted, targets })
+    }
+}
+
+/// The definitions that these lines of the resolver's file use.
+fn used_on(resolver: &mut Resolver, lines: &[LineRange]) -> Vec<Definition> {
+    let file = resolver.home.clone();
+    let references = file
+        .outline()
+        .into_iter()
+        .flat_map(|outline| lines.iter().flat_map(|&range| outline.references_in(range)));
+    let mut definitions = Vec::new();
+    for reference in references {
+        for found in resolver.resolve(reference).iter().filter_map(Value::found) {
+            definitions.extend(found.definition());
+            let constructor = reference.call.as_ref().and_then(|_| found.constructor());
+            definitions.extend(constructor.and_then(|constructor| constructor.definition()));
+        }
+    }
+    distinct(definitions)
+}
+
+fn distinct(mut definitions: Vec<Definition>) -> Vec<Definition> {
+    let mut seen = HashSet::new();
+    definitions.retain(|definition| {
+        seen.insert((definition.path.clone(), definition.range, definition.name.clone()))
+    });
+    definitions
 }

@@ -175,7 +175,12 @@ impl<'a> Builder<'a> {
             return id;
         }
         let Some(name) = name else {
-            return self.declare(node, Context { owner: None, is_local: true, ..context }, "", kind);
+            return self.declare(
+                node,
+                Context { owner: None, is_local: true, ..context },
+                "",
+                kind,
+            );
         };
         let last = self.last_name(name);
         let is_whole = self.nodes.text(name).starts_with(['~', '[']) || kind == ItemKind::Module;

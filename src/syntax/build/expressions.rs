@@ -46,8 +46,14 @@ impl<'a> Builder<'a> {
             self.is_taken[name] = true;
             name = rest;
         }
-        let expression = self.member_of(node, object, name);
-        self.set(node, Expr::Same(expression));
+        let base = self.member_of(node, object, name);
+        let expression = match self.rule(name, Role::Generic) {
+            Some(generic) => {
+                Expr::Generic { base, arguments: self.list(ids(generic.all("arguments"))) }
+            }
+            None => Expr::Same(base),
+        };
+        self.set(node, expression);
     }
 
     fn member_of(&mut self, node: NodeId, object: ExprId, name: NodeId) -> ExprId {

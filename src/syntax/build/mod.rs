@@ -150,8 +150,8 @@ impl<'a> Builder<'a> {
             let found = Match { rule, nodes, node };
             if found.takes("at") {
                 let item = self.contexts[node].item;
-for at in found.all("at") {
-self.contexts[node].item = item;
+                for at in found.all("at") {
+                    self.contexts[node].item = item;
                     self.apply(node, Match { node: at, ..found });
                 }
             } else {

@@ -1,0 +1,302 @@
+//! The places that use a symbol: which files to parse, and which of their references resolve to it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Caller;
+use super::files::{File, Files, distance, is_kin};
+use super::resolver::Resolver;
+use super::search::Hits;
+use super::value::{Found, Value};
+use super::words;
+use crate::change::{LineRange, RepoPath};
+use crate::evidence::{Role, role};
+use crate::syntax::{Expr, ItemKind, Language, Modules, Origin, Reference};
+
+/// How many files are parsed for the callers of one symbol, and how many tests besides.
+const MAX_FILES: usize = 8;
+const MAX_TEST_FILES: usize = 3;
+const MAX_CALLERS: usize = 30;
+/// How many files are parsed for the users of one removed name.
+const MAX_USER_FILES: usize = 30;
+
+/// A symbol whose callers are wanted.
+pub(super) struct Target {
+    /// As it was asked for.
+    label: String,
+    file: Arc<File>,
+    /// Its overloads; for a constructor, its type too.
+    ids: Vec<usize>,
+    /// The name by which it is used.
+    name: String,
+    /// The type that it is a member of.
+    owner: Option<String>,
+    is_constructor: bool,
+    is_exported: bool,
+}
+
+impl Target {
+    pub fn find(file: &Arc<File>, label: &str) -> Option<Self> {
+        let outline = file.outline()?;
+        let is_it = |&id: &usize| {
+            let symbol = &outline.symbols.all[id];
+            !symbol.name.is_empty()
+                && symbol.kind != ItemKind::Extension
+                && symbol.item.is_some_and(|item| outline.items[item].qualified_name == label)
+        };
+        let mut ids: Vec<usize> = (0..outline.symbols.all.len()).filter(is_it).collect();
+        let found = Found::new(file, *ids.first()?);
+        let mut owner = found
+            .owner()
+            .filter(|owner| owner.kind != ItemKind::Module)
+            .map(|owner| owner.name.clone());
+        let is_constructor = found.is_constructor();
+        let name = owner.take_if(|_| is_constructor).unwrap_or_else(|| found.symbol().name.clone());
+        ids.extend(found.symbol().owner.filter(|_| is_constructor));
+        let is_exported = is_constructor || found.item()?.is_exported;
+        Some(Self {
+            label: label.to_owned(),
+            file: file.clone(),
+            ids,
+            name,
+            owner,
+            is_constructor,
+            is_exported,
+        })
+    }
+
+    /// The words to search for.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let is_private = !self.is_exported
+            && matches!(self.file.language.modules(), Modules::Node | Modules::Packages);
+        std::iter::once(&self.name).chain(&self.owner).filter(move |_| !is_private).cloned()
+    }
+
+    /// The files worth parsing, best first.
+    fn candidates<'a>(&'a self, hits: &'a Hits) -> Vec<&'a RepoPath> {
+        let own = &self.file.path;
+        let is_near_only = !self.is_exported && self.file.language == Language::Go;
+        let has_owner = |path| self.owner.as_ref().is_none_or(|owner| hits.has(owner, path));
+        let mut hit: Vec<_> =
+            hits.of(&self.name).filter(|_| self.words().next().is_some()).collect();
+        // A file may get an instance without naming its type, but a common name is not worth the look.
+        let is_rare = words::is_distinctive(&self.name) || hit.len() <= MAX_FILES;
+        hit.retain(|&(path, mention)| {
+            path != own
+                && mention.uses
+                && is_kin(path, self.file.language)
+                && (!is_near_only || path.folder() == own.folder())
+                && (is_rare || has_owner(path))
+        });
+        hit.sort_by_key(|&(path, mention)| {
+            (
+                mention.declares && self.owner.is_none(),
+                !mention.calls,
+                !has_owner(path),
+                distance(own, path),
+            )
+        });
+        let (tests, code): (Vec<_>, Vec<_>) =
+            hit.into_iter().map(|(path, _)| path).partition(|path| role(path) == Role::Test);
+        std::iter::once(own)
+            .chain(code.into_iter().take(MAX_FILES))
+            .chain(tests.into_iter().take(MAX_TEST_FILES))
+            .collect()
+    }
+
+    fn is(&self, found: &Found) -> bool {
+        if found.file.path == self.file.path && self.ids.contains(&found.id) {
+            return true;
+        }
+        // In C and C++ a caller sees the declaration in a header.
+        let owner =
+            found.owner().filter(|owner| owner.kind != ItemKind::Module).map(|owner| &owner.name);
+        self.file.language.family() == Language::C
+            && (self.is_exported || found.file.path == self.file.path)
+            && found.symbol().name == self.name
+            && owner == self.owner.as_ref()
+            && found
+                .item()
+                .is_some_and(|item| item.signature.end == item.range.end || self.is_constructor)
+    }
+
+    fn callers_in(&self, files: &Files, hits: &Hits, file: &Arc<File>) -> Vec<Caller> {
+        let mut resolver = Resolver::with_hits(files, file.clone(), hits, self.words().collect());
+        let own_range = self.file.symbols().all[self.ids[0]].range;
+        let mut callers = Vec::new();
+        for reference in references_to(file, &self.name).filter(|reference| !reference.is_import) {
+            let is_export = || {
+                reference.call.is_none()
+                    && file.symbols().named(&reference.name).any(|(_, symbol)| {
+                        symbol.origin == Origin::Alias && symbol.range.contains(reference.line)
+                    })
+            };
+            if file.path == self.file.path && (own_range.contains(reference.line) || is_export()) {
+                continue;
+            }
+            let values = resolver.resolve(reference);
+            let Some(found) = values.iter().filter_map(Value::found).find(|found| self.is(found))
+            else {
+                continue;
+            };
+            let mut caller =
+                Caller { is_guess: found.is_guess, ..caller(&self.label, file, reference) };
+            if self.is_constructor && reference.call.is_none() {
+                // Ruby's `Cart.new(…)` is a call of the next name.
+                let next = file.outline().and_then(|outline| {
+                    outline
+                        .references_in(LineRange::line(reference.line))
+                        .iter()
+                        .find(|next| next.column > reference.column)
+                });
+                let Some(next) =
+                    next.filter(|next| next.name == "new" && file.language == Language::Ruby)
+                else {
+                    continue;
+                };
+                caller.call = next.call.clone();
+            }
+            if let Some(call) =
+                caller.call.as_mut().filter(|_| passes_receiver(&mut resolver, reference, found))
+            {
+                call.positional = call.positional.saturating_sub(1);
+            }
+            callers.push(caller);
+        }
+        callers
+    }
+}
+
+/// Whether a call has the form of Python's `Base.method(self)`.
+fn passes_receiver(resolver: &mut Resolver, reference: &Reference, method: &Found) -> bool {
+    let file = resolver.home.clone();
+    let Expr::Member { object, .. } = file.symbols().expression(reference.expression) else {
+        return false;
+    };
+    let is_unbound = |name: &String| matches!(name.as_str(), "staticmethod" | "classmethod");
+    let mut named = file.symbols().expression(object);
+    if let Expr::Same(inner) = named {
+        named = file.symbols().expression(inner);
+    }
+    file.language == Language::Python
+        && method.item().is_some_and(|item| {
+            item.kind == ItemKind::Method && !item.decorators.iter().any(is_unbound)
+        })
+        && matches!(named, Expr::Name { .. } | Expr::Member { .. })
+        && resolver
+            .evaluate(&file, object, &Default::default())
+            .iter()
+            .filter_map(Value::found)
+            .any(|found| found.symbol().kind == ItemKind::Type)
+}
+
+/// The references that have this name, or a name under which the file may import it.
+fn references_to<'a>(file: &'a File, name: &'a str) -> impl Iterator<Item = &'a Reference> {
+    let symbols = file.symbols();
+    let imports_it = |value| matches!(symbols.expression(value), Expr::Member { name: own, .. } if symbols.word(own) == name);
+    let aliases = symbols
+        .all
+        .iter()
+        .filter(|symbol| symbol.origin == Origin::Alias && imports_it(symbol.value));
+    let aliases: Vec<&str> = aliases.map(|symbol| symbol.name.as_str()).collect();
+    let references = file.outline().into_iter().flat_map(|outline| &outline.references);
+    references.filter(move |reference| {
+        reference.name == name || !reference.is_member && aliases.contains(&reference.name.as_str())
+    })
+}
+
+fn caller(label: &str, file: &File, reference: &Reference) -> Caller {
+    let item = file.outline().and_then(|outline| outline.items_at(reference.line).last());
+    Caller {
+        symbol: label.to_owned(),
+        path: file.path.clone(),
+        line: reference.line,
+        enclosing: item.map(|item| (item.qualified_name.clone(), item.range)),
+        call: reference.call.clone(),
+        is_import: reference.is_import,
+        is_guess: false,
+    }
+}
+
+/// Parses each file once, in parallel, and gives each list of files what `find` finds in them.
+fn in_files(
+    files: &Files,
+    lists: &[Vec<&RepoPath>],
+    find: impl Fn(usize, &Arc<File>) -> Vec<Caller> + Sync,
+) -> Vec<Vec<Caller>> {
+    let mut by_file: BTreeMap<&RepoPath, Vec<(usize, usize)>> = BTreeMap::new();
+    for (index, list) in lists.iter().enumerate() {
+        list.iter()
+            .enumerate()
+            .for_each(|(rank, path)| by_file.entry(path).or_default().push((index, rank)));
+    }
+    let mut found: Vec<((usize, usize), Vec<Caller>)> = by_file
+        .into_par_iter()
+        .filter_map(|(path, places)| {
+            Some((files.peek(path).filter(|file| file.is_small())?, places))
+        })
+        .flat_map_iter(|(file, places)| {
+            places.into_iter().map(|place| (place, find(place.0, &file))).collect::<Vec<_>>()
+        })
+        .collect();
+    found.sort_by_key(|&(place, _)| place);
+    let mut callers = vec![Vec::new(); lists.len()];
+    found.into_iter().for_each(|((index, _), found)| callers[index].extend(found));
+    callers
+}
+
+pub(super) fn callers(files: &Files, hits: &Hits, targets: &[&Target]) -> Vec<Vec<Caller>> {
+    let lists: Vec<_> = targets.iter().map(|target| target.candidates(hits)).collect();
+    let mut callers =
+        in_files(files, &lists, |index, file| targets[index].callers_in(files, hits, file));
+    for callers in &mut callers {
+        callers.dedup();
+        // One file's many calls must not crowd out the other files.
+        let mut seen: BTreeMap<RepoPath, usize> = BTreeMap::new();
+        let mut turn = |caller: &Caller| {
+            *seen.entry(caller.path.clone()).and_modify(|count| *count += 1).or_default()
+        };
+        let mut turns: Vec<(usize, usize)> =
+            callers.iter().enumerate().map(|(index, caller)| (turn(caller), index)).collect();
+        turns.sort_unstable();
+        turns.truncate(MAX_CALLERS);
+        turns.sort_unstable_by_key(|&(_, index)| index);
+        *callers = turns.iter().map(|&(_, index)| callers[index].clone()).collect();
+    }
+    callers
+}
+
+pub(super) fn users_of_removed(
+    files: &Files,
+    hits: &Hits,
+    removed: &[(RepoPath, String)],
+) -> Vec<Vec<Caller>> {
+    let candidates = |(own, name): &(RepoPath, String)| {
+        let Some(language) = Language::of_path(own) else { return Vec::new() };
+        let mut hit: Vec<_> = hits
+            .of(name)
+            .filter(|&(path, mention)| path != own && mention.uses && is_kin(path, language))
+            .collect();
+        hit.sort_by_key(|&(path, mention)| (mention.declares, distance(own, path)));
+        hit.into_iter().take(MAX_USER_FILES).map(|(path, _)| path).collect()
+    };
+    in_files(files, &removed.iter().map(candidates).collect::<Vec<_>>(), |index, file| {
+        let name = &removed[index].1;
+        let mut resolver = Resolver::with_hits(files, file.clone(), hits, [name.clone()].into());
+        resolver.removed = removed;
+        let is_gone = |reference: &&Reference| matches!(resolver.resolve(reference)[..], [Value::Removed(own)] if own == index);
+        let users: Vec<Caller> = references_to(file, name)
+            .filter(is_gone)
+            .map(|reference| caller(name, file, reference))
+            .collect();
+        // An import under `try` is ready for the name to be missing.
+        let is_guarded = |user: &Caller| {
+            user.is_import
+                && file.text.line(user.line).starts_with([' ', '\t'])
+                && file.text.as_str().contains("except ImportError")
+        };
+        if users.iter().any(is_guarded) { Vec::new() } else { users }
+    })
+}

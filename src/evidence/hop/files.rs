@@ -1,0 +1,163 @@
+//! The files of a tree, each read and parsed at first need.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+
+use super::modules::Manifests;
+use crate::change::{RepoPath, Text, Tree};
+use crate::syntax::{self, Language, Outline, Symbols};
+
+/// A larger file is a bundle or a table, and costs more to parse than it tells.
+const MAX_NEIGHBOUR_BYTES: usize = 512 << 10;
+/// How many files of one folder are read in search of a name.
+const MAX_FOLDER_FILES: usize = 300;
+
+pub(super) struct File {
+    pub path: RepoPath,
+    pub text: Text,
+    pub language: Language,
+    outline: OnceLock<Option<Arc<Outline>>>,
+}
+
+impl File {
+    pub fn outline(&self) -> Option<&Outline> {
+        self.outline.get_or_init(|| syntax::outline(&self.path, &self.text)).as_deref()
+    }
+
+    pub fn symbols(&self) -> &Symbols {
+        static NONE: LazyLock<Symbols> = LazyLock::new(Symbols::default);
+        self.outline().map_or(&NONE, |outline| &outline.symbols)
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.text.as_str().len() <= MAX_NEIGHBOUR_BYTES
+    }
+}
+
+pub(super) struct Files {
+    pub tree: Arc<dyn Tree>,
+    pub manifests: Manifests,
+    /// Files that imports may name though they may be gone. They read as empty.
+    ghosts: Vec<RepoPath>,
+    read: Mutex<HashMap<RepoPath, Option<Arc<File>>>>,
+    by_stem: OnceLock<HashMap<String, Vec<RepoPath>>>,
+}
+
+impl Files {
+    pub fn new(tree: Arc<dyn Tree>, ghosts: Vec<RepoPath>) -> Self {
+        Self {
+            tree,
+            ghosts,
+            manifests: Manifests::default(),
+            read: Mutex::default(),
+            by_stem: OnceLock::new(),
+        }
+    }
+
+    /// Each of the hop's calls has checked that the tree can be listed.
+    pub fn paths(&self) -> &[RepoPath] {
+        self.tree.paths().unwrap_or_default()
+    }
+
+    pub fn find(&self, path: &str) -> Option<&RepoPath> {
+        let index = self.paths().binary_search_by(|own| own.as_str().cmp(path)).ok()?;
+        self.paths().get(index)
+    }
+
+    pub fn text(&self, path: &str) -> Option<Text> {
+        self.tree.read(self.find(path)?)
+    }
+
+    pub fn get(&self, path: &RepoPath) -> Option<Arc<File>> {
+        let file = self.peek(path);
+        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        read.entry(path.clone()).or_insert(file).clone()
+    }
+
+    /// Like `get`, for a file that is not worth keeping.
+    pub fn peek(&self, path: &RepoPath) -> Option<Arc<File>> {
+        if let Some(file) = self.read.lock().unwrap_or_else(PoisonError::into_inner).get(path) {
+            return file.clone();
+        }
+        let text =
+            self.tree.read(path).or_else(|| self.ghosts.contains(path).then(Text::default))?;
+        let language = Language::of(path, &text)?;
+        Some(Arc::new(File { path: path.clone(), text, language, outline: OnceLock::new() }))
+    }
+
+    /// The first of these that exists, or else that did.
+    pub fn first(&self, candidates: &[String]) -> Option<Arc<File>> {
+        let mut existing = candidates.iter().filter_map(|path| self.find(path));
+        let ghost = || {
+            self.ghosts.iter().find(|ghost| candidates.iter().any(|path| path == ghost.as_str()))
+        };
+        existing.find_map(|path| self.get(path)).or_else(|| self.get(ghost()?))
+    }
+
+    /// The paths in a folder and in those below it.
+    pub fn under(&self, folder: &str) -> &[RepoPath] {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let rest =
+            &self.paths()[self.paths().partition_point(|path| path.as_str() < prefix.as_str())..];
+        &rest[..rest.partition_point(|path| path.as_str().starts_with(&prefix))]
+    }
+
+    /// The files of a language's family that lie right in a folder.
+    pub fn in_folder(&self, folder: &str, language: Language) -> Vec<Arc<File>> {
+        let paths = self
+            .under(folder)
+            .iter()
+            .filter(|path| path.folder() == folder && is_kin(path, language));
+        paths
+            .take(MAX_FOLDER_FILES)
+            .filter_map(|path| self.get(path))
+            .filter(|file| file.is_small())
+            .collect()
+    }
+
+    /// The files of a language's family that are named after this, as `CartLine.java` and
+    /// `cart_line.rb` are after `CartLine`.
+    pub fn named_after(&self, name: &str, language: Language) -> Vec<&RepoPath> {
+        let key =
+            |name: &str| name.split('.').next().unwrap_or(name).replace('_', "").to_lowercase();
+        let index = self.by_stem.get_or_init(|| {
+            let mut index: HashMap<String, Vec<RepoPath>> = HashMap::new();
+            self.paths().iter().for_each(|path| {
+                index.entry(key(path.file_name())).or_default().push(path.clone())
+            });
+            index
+        });
+        index.get(&key(name)).into_iter().flatten().filter(|path| is_kin(path, language)).collect()
+    }
+}
+
+pub(super) fn is_kin(path: &RepoPath, language: Language) -> bool {
+    Language::of_path(path).is_some_and(|own| own.family() == language.family())
+}
+
+/// `relative` as seen from `folder`, with `..` worked out. It stops at the root.
+pub(super) fn join(folder: &str, relative: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// The folder, its parent, and so on up to the root, which is empty.
+pub(super) fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder), |folder| {
+        (!folder.is_empty()).then(|| folder.rsplit_once('/').map_or("", |(parent, _)| parent))
+    })
+}
+
+/// The steps up and down from one file's folder to another's.
+pub(super) fn distance(from: &RepoPath, to: &RepoPath) -> usize {
+    let (from, to) = (from.as_str().split('/'), to.as_str().split('/'));
+    let shared = from.clone().zip(to.clone()).take_while(|(own, other)| own == other).count();
+    from.count() + to.count() - 2 * shared
+}

@@ -1,0 +1,240 @@
+//! Small repositories as data, in `cases.txt`.
+//!
+//! `=== NAME` starts a case and `--- PATH` a file. A line may end in `=> A, B`, the definitions
+//! that it uses (`A?` for a guess, `A@PATH` to name the file, `-` for none), and in `<= A`, which
+//! marks it as a caller of `A`: a case marks all of a symbol's callers or none.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::*;
+use crate::change::{Hit, Text};
+use crate::syntax;
+
+struct Memory {
+    paths: Vec<RepoPath>,
+    texts: BTreeMap<RepoPath, Text>,
+    searches: AtomicUsize,
+}
+
+impl Tree for Memory {
+    fn paths(&self) -> Result<&[RepoPath]> {
+        Ok(&self.paths)
+    }
+
+    fn read(&self, path: &RepoPath) -> Option<Text> {
+        self.texts.get(path).cloned()
+    }
+
+    fn search(&self, names: &[String], extensions: &[&str]) -> Result<Vec<Hit>> {
+        self.searches.fetch_add(1, Ordering::Relaxed);
+        let files = self
+            .texts
+            .iter()
+            .filter(|(path, _)| extensions.contains(&path.extension().unwrap_or_default()));
+        let lines = files.flat_map(|(path, text)| {
+            text.lines().zip(1..).map(|(text, line)| Hit {
+                path: path.clone(),
+                line,
+                text: text.into(),
+            })
+        });
+        Ok(lines.filter(|hit| names.iter().any(|name| words::mentions(&hit.text, name))).collect())
+    }
+}
+
+fn path(path: &str) -> RepoPath {
+    RepoPath::new(path).unwrap()
+}
+
+fn tree<Source: AsRef<str>>(
+    files: impl IntoIterator<Item = (&'static str, Source)>,
+) -> Arc<Memory> {
+    let texts: BTreeMap<_, _> =
+        files.into_iter().map(|(name, text)| (path(name), Text::new(text.as_ref()))).collect();
+    Arc::new(Memory {
+        paths: texts.keys().cloned().collect(),
+        texts,
+        searches: AtomicUsize::new(0),
+    })
+}
+
+fn places(callers: &[Caller]) -> Vec<String> {
+    let places: BTreeSet<String> =
+        callers.iter().map(|caller| format!("{}:{}", caller.path, caller.line)).collect();
+    places.into_iter().collect()
+}
+
+/// The ways in which a case differs from its marks.
+fn check(case: &'static str) -> Vec<String> {
+    let (mut files, mut uses) = (Vec::new(), Vec::new());
+    let mut callers: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for (name, marked) in
+        case.split("\n--- ").skip(1).filter_map(|file| file.split_once('\n').or(Some((file, ""))))
+    {
+        let mut source = String::new();
+        for (line, number) in marked.lines().zip(1..) {
+            let (line, symbol) = line
+                .split_once("  <= ")
+                .map_or((line, None), |(line, symbol)| (line, Some(symbol)));
+            let (line, used) =
+                line.split_once("  => ").map_or((line, None), |(line, used)| (line, Some(used)));
+            if let Some(symbol) = symbol {
+                callers.entry(symbol).or_default().insert(format!("{name}:{number}"));
+            }
+            uses.extend(used.map(|used| {
+                (
+                    Query {
+                        path: path(name),
+                        lines: vec![LineRange::line(number)],
+                        symbols: Vec::new(),
+                    },
+                    used,
+                )
+            }));
+            source += &format!("{line}\n");
+        }
+        files.push((name.trim(), source));
+    }
+    let tree = tree(files);
+    let declaring = |symbol: &str| {
+        let (symbol, file) = symbol.split_once('@').unwrap_or((symbol, ""));
+        let declares = |own: &&RepoPath| {
+            let outline = syntax::outline(own, &tree.texts[*own]);
+            own.as_str().ends_with(file)
+                && outline.is_some_and(|outline| {
+                    outline.items.iter().any(|item| item.qualified_name == symbol)
+                })
+        };
+        Query {
+            path: tree.paths.iter().find(declares).expect(symbol).clone(),
+            lines: Vec::new(),
+            symbols: vec![symbol.to_owned()],
+        }
+    };
+    let queries: Vec<Query> = uses
+        .iter()
+        .map(|(query, _)| query.clone())
+        .chain(callers.keys().map(|symbol| declaring(symbol)))
+        .collect();
+    let answers = Hop::new(tree.clone()).follow(&queries).unwrap();
+    assert!(tree.searches.load(Ordering::Relaxed) <= 1);
+    let mut wrong = Vec::new();
+    for ((query, expected), answer) in uses.iter().zip(&answers) {
+        let describe = |definition: &Definition| {
+            let with_path = format!("{}@{}", definition.name, definition.path);
+            if expected.contains(&with_path) {
+                with_path
+            } else {
+                format!("{}{}", definition.name, if definition.is_guess { "?" } else { "" })
+            }
+        };
+        let found = answer.definitions.iter().map(describe).collect::<Vec<_>>().join(", ");
+        if found != expected.trim_start_matches('-') {
+            wrong.push(format!(
+                "{}:{} uses `{found}`, not `{expected}`",
+                query.path, query.lines[0].start
+            ));
+        }
+    }
+    for ((symbol, expected), answer) in callers.iter().zip(&answers[uses.len()..]) {
+        if !places(&answer.callers).iter().eq(expected) {
+            wrong.push(format!(
+                "{symbol} is used at {:?}, not {expected:?}",
+                places(&answer.callers)
+            ));
+        }
+    }
+    wrong
+}
+
+#[test]
+fn each_case_resolves_as_marked() {
+    let cases: Vec<&str> = include_str!("cases.txt").split("=== ").skip(1).collect();
+    assert!(cases.len() > 14);
+    let wrong: Vec<String> = cases.into_iter().flat_map(check).collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_removed_name_is_used_only_where_an_import_leads_to_its_file() {
+    let hop = Hop::new(tree([
+        ("shop/__init__.py", ""),
+        ("shop/cart.py", "def other(): pass\n"),
+        ("a.py", "from shop.cart import total as sum\nsum()\n"),
+        ("b.py", "from shop import cart\ncart.total()\nother.total()\n"),
+        ("c.py", "from library import total\ntotal()\n"),
+        ("d.py", "try:\n    from shop.cart import total\nexcept ImportError:\n    pass\n"),
+        ("e.js", "const { price } = require('./gone');\n"),
+        ("f.js", "import { tax } from './barrel';\nimport { rate } from './ported';\n"),
+        ("barrel.js", "export * from './gone';\nexport * from './moved';\n"),
+        ("moved.js", "export const tax = 1;\n"),
+        ("ported.ts", "export const rate = 1;\n"),
+    ]));
+    let removed = [
+        ("shop/cart.py", "total"),
+        ("gone.js", "price"),
+        ("gone.js", "tax"),
+        ("ported.js", "rate"),
+    ];
+    let users =
+        hop.users_of_removed(&removed.map(|(file, name)| (path(file), name.to_owned()))).unwrap();
+    let users: Vec<_> = users.iter().map(|users| places(users).join(" ")).collect();
+    assert_eq!(users, ["a.py:1 a.py:2 b.py:2", "e.js:1", "", ""]);
+}
+
+#[test]
+fn an_explicit_receiver_is_not_an_argument() {
+    let source = "class A:\n    def f(self, x): pass\nclass B(A):\n    def g(self):\n        A.f(self, 1)\n        self.f(1)\n        A().f(1)\n";
+    let query = Query { path: path("a.py"), lines: Vec::new(), symbols: vec!["A.f".into()] };
+    let callers = Hop::new(tree([("a.py", source)])).follow(&[query]).unwrap().remove(0).callers;
+    let counts: Vec<u32> =
+        callers.iter().map(|caller| caller.call.as_ref().unwrap().positional).collect();
+    assert_eq!(counts, [1, 1, 1]);
+    assert_eq!(callers[0].enclosing, Some(("B.g".into(), LineRange::new(4, 7))));
+}
+
+#[test]
+fn names_are_found_near_a_line_or_anywhere() {
+    let hop = Hop::new(tree([
+        ("cart.py", "class Cart:\n    def total(self): pass\ndef apply_discount(): pass\n"),
+        ("order.py", "class Order:\n    def total(self): pass\n"),
+        ("pay.py", "from cart import Cart\ndef pay(cart: Cart):\n    cart.total()\n"),
+    ]));
+    let names = |name: &str, place| {
+        let definitions = hop.definitions_of(&[name.to_owned()], place).unwrap().into_iter();
+        definitions
+            .map(|definition| definition.name + if definition.is_guess { "?" } else { "" })
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let file = path("pay.py");
+    let near = ["cart.total()", "total", "Cart", "apply_discount", "nothing", ""]
+        .map(|name| names(name, Some((&file, 3))));
+    assert_eq!(near, ["Cart.total", "Cart.total", "Cart", "apply_discount?", "", ""]);
+    assert_eq!(
+        [names("total", None), names("Order.total", None)],
+        ["Cart.total Order.total", "Order.total"]
+    );
+}
+
+#[test]
+fn cycles_and_long_chains_end() {
+    let chain: String =
+        (0..3000).map(|index| format!("v{} = v{index}.next\n", index + 1)).collect();
+    let hop = Hop::new(tree([
+        ("a.py", "from b import *\nfrom b import x\nclass A(B, A): pass\nA().m(x, y)\n".to_owned()),
+        ("b.py", "from a import *\nfrom a import x\nclass B(A, B): pass\n".to_owned()),
+        ("c.py", format!("class N:\n    next: 'N'\nv0 = N()\n{chain}")),
+    ]));
+    let query = |file, line| Query {
+        path: path(file),
+        lines: vec![LineRange::line(line)],
+        symbols: Vec::new(),
+    };
+    let answers = hop.follow(&[query("a.py", 4), query("c.py", 3003)]).unwrap();
+    assert_eq!(
+        answers.iter().map(|answer| &*answer.definitions[0].name).collect::<Vec<_>>(),
+        ["A", "v2999"]
+    );
+}

@@ -13,6 +13,8 @@ mod failure;
 pub mod local;
 mod server;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::sync::Arc;

@@ -64,6 +64,7 @@ impl Server {
         let vendor = match provider {
             "azure" => Vendor::Azure,
             "openrouter" => Vendor::OpenRouter,
+            "openai" if api == Api::Responses => Vendor::OpenAi,
             _ if url.host_str() == Some("api.openai.com") => Vendor::OpenAi,
             _ => Vendor::Other,
         };

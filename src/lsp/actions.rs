@@ -139,8 +139,7 @@ impl<'a> View<'a> {
                 );
                 for (id, title) in plan.findings.iter().filter(|_| is_page) {
                     let leave_out: Vec<_> = vec![id];
-                    let arguments =
-                        json!({ "leaveOut": leave_out, "allowStale": false });
+                    let arguments = json!({ "leaveOut": leave_out, "allowStale": false });
                     offer(&format!("Leave out: {}", short(title)), Name::Publish, arguments);
                 }
             }

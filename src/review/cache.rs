@@ -1,64 +1,97 @@
 //! Paid results, stored by the content that they depend on.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Anchor, LineRange, RepoPath, Tree};
-use crate::evidence::{Item, ItemKind};
+use crate::change::{Anchor, RepoPath, Tree};
+use crate::evidence::explore::{Explorer, ToolUse};
+use crate::evidence::{Item, ItemKind, Sources};
 use crate::store::Store;
 
-/// A result, with the code that it rests on beyond what its key covers.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry<Value> {
-    pub value: Value,
-    pub rests_on: Vec<(RepoPath, Anchor)>,
+/// What a result rests on, beyond what its key covers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Basis {
+    code: Vec<(RepoPath, Anchor)>,
+    pub tool_uses: Vec<ToolUse>,
+}
+
+impl Basis {
+    /// The definitions and callers among these items.
+    pub fn of(items: &[Item], tree: &dyn Tree) -> Self {
+        let is_code = |item: &&Item| matches!(item.kind, ItemKind::Definition | ItemKind::Caller);
+        let anchor = |item: &Item| {
+            let path = item.path.clone()?;
+            let anchor = Anchor::new(&tree.read(&path)?, item.range?);
+            Some((path, anchor))
+        };
+        Self { code: items.iter().filter(is_code).filter_map(anchor).collect(), ..Self::default() }
+    }
+
+    fn still_holds(&self, tree: &dyn Tree, explorer: &Explorer) -> bool {
+        let is_intact = |(path, anchor): &(RepoPath, Anchor)| {
+            tree.read(path).is_some_and(|text| anchor.place(&text).intact().is_some())
+        };
+        self.code.iter().all(is_intact) && explorer.confirms(&self.tool_uses)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry<Value> {
+    value: Value,
+    basis: Basis,
 }
 
 /// A store that fails costs money, not the review: its first error is kept for a notice.
-pub struct Cache {
-    store: Store,
-    tree: Arc<dyn Tree>,
+pub struct Cache<'a> {
+    store: &'a Store,
+    sources: &'a Sources,
     /// Whether to write alone, and read nothing.
     fresh: bool,
     trouble: OnceLock<String>,
 }
 
-impl Cache {
-    pub fn new(store: Store, tree: Arc<dyn Tree>, fresh: bool) -> Self {
-        Self { store, tree, fresh, trouble: OnceLock::new() }
+impl<'a> Cache<'a> {
+    pub fn new(store: &'a Store, sources: &'a Sources, fresh: bool) -> Self {
+        Self { store, sources, fresh, trouble: OnceLock::new() }
     }
 
     /// The results among `keys` that still hold.
     pub fn get<Value: DeserializeOwned>(&self, keys: &[String]) -> HashMap<String, Value> {
-        let entries = if self.fresh { Ok(HashMap::new()) } else { self.store.results(keys) };
-        let still_holds = |entry: &Entry<Value>| {
-            entry.rests_on.iter().all(|(path, anchor)| {
-                self.tree.read(path).is_some_and(|text| anchor.place(&text).intact().is_some())
-            })
-        };
-        let entries = self.attempt(entries).unwrap_or_default().into_iter();
-        entries
-            .filter(|(_, entry)| still_holds(entry))
+        if self.fresh || keys.is_empty() {
+            return HashMap::new();
+        }
+        let explorer = Explorer::new(self.sources.clone());
+        let entries = self.attempt(self.store.results::<Entry<Value>>(keys)).unwrap_or_default();
+        (entries.into_iter())
+            .filter(|(_, entry)| entry.basis.still_holds(&*self.sources.tree, &explorer))
             .map(|(key, entry)| (key, entry.value))
             .collect()
     }
 
     pub fn put<Value: Serialize>(
         &self,
-        results: &[(String, Value)],
-        read: &[(RepoPath, LineRange)],
+        results: impl IntoIterator<Item = (String, Value)>,
+        basis: &Basis,
     ) {
-        let anchor = |(path, range): &(RepoPath, LineRange)| {
-            Some((path.clone(), Anchor::new(&self.tree.read(path)?, *range)))
-        };
-        let rests_on: Vec<_> = read.iter().filter_map(anchor).collect();
-        let entries = results
-            .iter()
-            .map(|(key, value)| (key.clone(), Entry { value, rests_on: rests_on.clone() }));
-        self.attempt(self.store.put_results(&entries.collect::<Vec<_>>()));
+        let entry = |(key, value)| (key, Entry { value, basis: basis.clone() });
+        self.attempt(self.store.put_results(&results.into_iter().map(entry).collect::<Vec<_>>()));
+    }
+
+    /// The result under `key`, which `make` gives if none is stored.
+    pub fn get_or<Value: Serialize + DeserializeOwned>(
+        &self,
+        key: String,
+        make: impl FnOnce() -> Value,
+    ) -> Value {
+        self.get(std::slice::from_ref(&key)).remove(&key).unwrap_or_else(|| {
+            let value = make();
+            self.put([(key, &value)], &Basis::default());
+            value
+        })
     }
 
     pub fn attempt<Value>(&self, result: anyhow::Result<Value>) -> Option<Value> {
@@ -70,11 +103,4 @@ impl Cache {
     pub fn trouble(&self) -> Option<String> {
         self.trouble.get().cloned()
     }
-}
-
-/// The lines of today's code that these items show, apart from the units.
-pub fn code_in(items: &[Item]) -> Vec<(RepoPath, LineRange)> {
-    let code =
-        items.iter().filter(|item| matches!(item.kind, ItemKind::Definition | ItemKind::Caller));
-    code.filter_map(|item| item.path.clone().zip(item.range)).collect()
 }

@@ -32,6 +32,8 @@ pub struct Job {
     pub asker: Option<Arc<Asker>>,
     pub store: Store,
     pub slot: String,
+    /// A digest of all that the evidence was drawn from; `None` if the snapshot does not show it all.
+    pub fingerprint: Option<String>,
     /// What linters and other language servers already say.
     pub taken: Vec<Place>,
     /// Ignore stored results.
@@ -56,7 +58,7 @@ enum Finished {
 struct Pipeline<'a> {
     job: &'a Job,
     gate: Gate<'a>,
-    cache: Cache,
+    cache: &'a Cache<'a>,
     ledger: Ledger<'a>,
     /// For each lens, the key of each unit.
     keys: Vec<Vec<String>>,
@@ -75,7 +77,7 @@ struct Pipeline<'a> {
 pub fn run(job: &Job, runtime: &Handle) -> (Review, Run) {
     let sources = &job.evidence.sources;
     let settings = &sources.settings.review;
-    let cache = Cache::new(job.store.clone(), sources.tree.clone(), job.fresh);
+    let cache = &Cache::new(&job.store, sources, job.fresh);
     let known = cache.attempt(job.store.known()).unwrap_or_default();
     let models = job.asker.as_ref().map(|asker| &asker.models);
     let keys = models.iter().flat_map(|models| {
@@ -103,18 +105,36 @@ pub fn run(job: &Job, runtime: &Handle) -> (Review, Run) {
         reused: 0,
         run: Run::default(),
     };
-    pipeline.enter_built_in(builtin::check(&job.evidence));
-    if let Some(asker) = &job.asker {
-        let misses = pipeline.recall();
-        pipeline.announce();
-        let steps = Steps {
-            evidence: job.evidence.clone(),
-            asker: asker.clone(),
-            packet_tokens: job.plan.packet_tokens,
-        };
-        pipeline.ask(misses, &steps, runtime);
-    }
+    pipeline.enter_built_in(built_in(job, cache, "code", builtin::check));
+    let misses = pipeline.recall();
+    pipeline.announce();
+    let looks = pipeline.packets(misses);
+    let questions = std::thread::scope(|scope| {
+        let questions = scope.spawn(|| built_in(job, cache, "history", builtin::check_history));
+        if let Some(asker) = job.asker.clone() {
+            let (evidence, packet_tokens) = (job.evidence.clone(), job.plan.packet_tokens);
+            pipeline.ask(looks, &Steps { evidence, asker, packet_tokens }, runtime);
+        }
+        questions.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    pipeline.enter_built_in(questions.into_iter().filter(|_| !settings.problems_only).collect());
     pipeline.finish()
+}
+
+/// The findings of some built-in checks, stored for as long as the whole change reads the same.
+fn built_in(
+    job: &Job,
+    cache: &Cache<'_>,
+    name: &str,
+    check: fn(&Evidence) -> Vec<Finding>,
+) -> Vec<Finding> {
+    if job.evidence.sources.diff_only {
+        return Vec::new();
+    }
+    match &job.fingerprint {
+        Some(fingerprint) => cache.get_or(digest([name, fingerprint]), || check(&job.evidence)),
+        None => check(&job.evidence),
+    }
 }
 
 impl Pipeline<'_> {
@@ -196,8 +216,7 @@ impl Pipeline<'_> {
 
     /// Keeps the allowed number of calls under way until none is left. A free place goes to a
     /// refuter before a lens, so that no finding waits for another packet.
-    fn ask(&mut self, misses: Vec<Vec<usize>>, steps: &Steps, runtime: &Handle) {
-        let mut looks = self.packets(misses);
+    fn ask(&mut self, mut looks: VecDeque<(usize, Packet)>, steps: &Steps, runtime: &Handle) {
         let mut tasks = JoinSet::new();
         let (started, mut done, mut looks_left) = (Instant::now(), 0, looks.len());
         loop {
@@ -281,7 +300,7 @@ impl Pipeline<'_> {
         answer: Result<Answer<Reading>, Unanswered>,
     ) {
         let units: Vec<_> = indices.iter().map(|&index| &self.job.evidence.units[index]).collect();
-        let Answer { value, model, read } = match answer {
+        let Answer { value, model, basis } = match answer {
             Ok(answer) => answer,
             Err(unanswered) => {
                 return self.gaps.record(units.iter().map(|unit| &unit.path), &unanswered);
@@ -292,7 +311,7 @@ impl Pipeline<'_> {
             .map(|(&unit, reading)| (lens, unit, Sight { reading, model: model.clone() }))
             .collect();
         let keyed = sights.iter().map(|(_, unit, sight)| (self.keys[lens][*unit].clone(), sight));
-        self.cache.put(&keyed.collect::<Vec<_>>(), &read);
+        self.cache.put(keyed, &basis);
         self.enter(sights);
     }
 
@@ -303,8 +322,8 @@ impl Pipeline<'_> {
     ) {
         let (causes, keys): (Vec<usize>, Vec<String>) = causes.into_iter().unzip();
         match answer {
-            Ok(Answer { value: verdicts, read, .. }) => {
-                self.cache.put(&keys.into_iter().zip(&verdicts).collect::<Vec<_>>(), &read);
+            Ok(Answer { value: verdicts, basis, .. }) => {
+                self.cache.put(keys.into_iter().zip(&verdicts), &basis);
                 for (cause, verdict) in causes.into_iter().zip(verdicts) {
                     self.run.judged += 1;
                     self.run.refuted += u32::from(verdict.is_refuted);

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::asker::{Asker, Unanswered};
-use super::cache::{self, Cache};
+use super::cache::Basis;
 use super::lens::Lens;
 use super::refute::{Hearing, Verdict};
 use super::reply::Reading;
-use crate::change::{LineRange, RepoPath};
+use crate::evidence::explore::Explorer;
 use crate::evidence::{self, Evidence, Item, ItemKind, Packet};
 use crate::finding::Place;
-use crate::model::{Reply, Request};
+use crate::model::{Reply, Request, Tools};
 use crate::process;
 
 /// A claim needs less than a packet does.
@@ -26,23 +26,22 @@ pub struct Steps {
     pub packet_tokens: u32,
 }
 
-/// A model's answer, with the code that it read to give it beyond what the cache key covers.
 pub struct Answer<Value> {
     pub value: Value,
     pub model: String,
-    pub read: Vec<(RepoPath, LineRange)>,
+    pub basis: Basis,
 }
 
 impl Steps {
     pub async fn look(self, lens: Lens, items: Vec<Item>) -> Result<Answer<Reading>, Unanswered> {
         let request = lens.request(&items, &self.evidence.sources.settings.review);
-        self.ask(request, Vec::new(), Reading::parse).await
+        self.ask(request, Basis::default(), Reading::parse).await
     }
 
     pub async fn hear(self, hearing: Hearing) -> Result<Answer<Vec<Verdict>>, Unanswered> {
         let (evidence, findings) = (self.evidence.clone(), hearing.findings().to_vec());
         let tokens = self.packet_tokens.min(CLAIM_TOKENS);
-        let items = process::blocking(move || {
+        let gathered = process::blocking(move || {
             let (mut items, mut room) = (Vec::new(), tokens);
             for (index, finding) in findings.iter().enumerate() {
                 let mut more = evidence.for_claim(finding, room / (findings.len() - index) as u32);
@@ -50,22 +49,28 @@ impl Steps {
                 room = room.saturating_sub(evidence::tokens(&evidence::render(&more)));
                 items.extend(more);
             }
-            Ok(items)
+            Ok((Basis::of(&items, &*evidence.sources.tree), items))
         });
-        let items = items.await.map_err(|error| Unanswered::Failed(format!("{error:#}")))?;
+        let (basis, items) =
+            gathered.await.map_err(|error| Unanswered::Failed(format!("{error:#}")))?;
         let request = hearing.request(&items);
-        self.ask(request, cache::code_in(&items), |reply| hearing.read(reply)).await
+        self.ask(request, basis, |reply| hearing.read(reply)).await
     }
 
     async fn ask<Value>(
         &self,
         request: Request,
-        read: Vec<(RepoPath, LineRange)>,
+        mut basis: Basis,
         parse: impl FnOnce(&serde_json::Value) -> Result<Value, String>,
     ) -> Result<Answer<Value>, Unanswered> {
-        let Reply { json, model } = self.asker.ask(&request, None).await?;
+        let sources = &self.evidence.sources;
+        let may_explore = self.asker.models.allows_tools(request.route) && !sources.diff_only;
+        let explorer = may_explore.then(|| Explorer::new(sources.clone()));
+        let tools = explorer.as_ref().map(|explorer| explorer as &dyn Tools);
+        let Reply { json, model } = self.asker.ask(&request, tools).await?;
+        basis.tool_uses = explorer.map(|explorer| explorer.readings()).unwrap_or_default();
         match parse(&json) {
-            Ok(value) => Ok(Answer { value, model, read }),
+            Ok(value) => Ok(Answer { value, model, basis }),
             Err(problem) => Err(Unanswered::Failed(format!(
                 "{model} did not answer as asked: {problem}. Review again, or choose a more capable model."
             ))),

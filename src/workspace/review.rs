@@ -78,10 +78,22 @@ impl Workspace {
         let asker = models
             .map(|models| Arc::new(Asker::new(models, &config.settings.review, cancel.clone())));
         let packet_tokens = plan.packet_tokens;
+        let fingerprint = request.paths.is_empty().then(|| fingerprint(&sources)).flatten();
         let evidence = Arc::new(blocking(move || Evidence::gather(sources, packet_tokens)).await?);
         let evidence_millis = started.elapsed().as_millis() as u64;
         let Request { diagnostics: taken, fresh, skip_refuter, paths, branch, .. } = request;
-        let job = Job { evidence, plan, asker, store, slot, taken, fresh, skip_refuter, events };
+        let job = Job {
+            evidence,
+            plan,
+            asker,
+            store,
+            slot,
+            fingerprint,
+            taken,
+            fresh,
+            skip_refuter,
+            events,
+        };
         let (this, runtime) = (self.clone(), tokio::runtime::Handle::current());
         blocking(move || {
             let (mut review, run) = review::run(&job, &runtime);
@@ -168,6 +180,23 @@ impl Workspace {
         }
         review
     }
+}
+
+/// A digest of this program, the settings, and both ends of the change. `None` if a changed file
+/// went unread, since it may then differ unseen. Other skipped files count by their names alone.
+fn fingerprint(sources: &Sources) -> Option<String> {
+    let Snapshot { base, head, files, .. } = &*sources.snapshot;
+    let settings = serde_json::to_string(&*sources.settings).ok()?;
+    let program = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+    let program = format!("{} {:?}", program.len(), program.modified().ok()?);
+    let mut parts = vec![&*program, &settings, &base.commit, head.as_deref().unwrap_or_default()];
+    for file in files {
+        if file.skip.as_ref().is_some_and(|skip| skip.is_limit) {
+            return None;
+        }
+        parts.extend([file.path.as_str(), file.old_path().as_str(), file.new.as_str()]);
+    }
+    Some(digest(parts))
 }
 
 fn not_stored(error: &anyhow::Error) -> String {

@@ -14,6 +14,8 @@ const SUMMARY: &str = include_str!("prompts/summary.md");
 const PROMPT_TOKENS: u32 = 1600;
 /// A local model reads slowly, and loses its way in more.
 const LOCAL_PACKET_TOKENS: u32 = 4000;
+/// One unit in this many is few.
+const FEW: usize = 8;
 const MOST_CALLS_AT_ONCE: u32 = 6;
 
 #[derive(Clone, Debug)]
@@ -36,6 +38,11 @@ impl Lens {
     /// A lens that a user wrote.
     pub fn custom(name: &str, question: &str) -> Self {
         Self::new(name, Route::Heavy { attempt: 0 }, question, Self::ALL_EVIDENCE)
+    }
+
+    /// The four standard lenses as one question, for a few edited units.
+    pub fn combined() -> Self {
+        Self { summarises: true, ..Self::custom("combined", include_str!("prompts/combined.md")) }
     }
 
     fn new(name: &str, route: Route, question: &str, kinds: &'static [ItemKind]) -> Self {
@@ -171,6 +178,18 @@ impl Plan {
             }
         }
         plan
+    }
+
+    /// Whether one combined call should stand in for the lenses. When a few units of a large change
+    /// were edited, asking each lens would cost more in instructions than in code.
+    pub fn combines(&self, misses: &[Vec<usize>], units: usize) -> bool {
+        let is_standard = self.lenses.iter().map(|lens| &lens.name).eq([
+            "correctness",
+            "security",
+            "conventions",
+            "overview",
+        ]);
+        is_standard && misses.iter().all(|own| *own == misses[0] && own.len() * FEW <= units)
     }
 
     fn routes(&self) -> Vec<Route> {

@@ -3,6 +3,7 @@
 //! It runs on a blocking thread and owns all the state. Model calls are tasks that report back.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -15,7 +16,7 @@ use super::cache::Cache;
 use super::gaps::Gaps;
 use super::gate::Gate;
 use super::ledger::{Claim, Ledger};
-use super::lens::Plan;
+use super::lens::{Lens, Plan};
 use super::refute::{self, Verdict};
 use super::reply::Reading;
 use super::step::{self, Answer, Steps};
@@ -44,14 +45,24 @@ pub struct Job {
 }
 
 /// What one lens found in one unit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Sight {
     reading: Reading,
+    lens: String,
     model: String,
 }
 
+/// A question to put to a packet.
+struct Look {
+    lens: Lens,
+    /// The lenses of the plan that it answers for.
+    answers: Range<usize>,
+    packet: Packet,
+}
+
 enum Finished {
-    Look { lens: usize, units: Vec<usize>, answer: Result<Answer<Reading>, Unanswered> },
+    Look { look: Box<Look>, answer: Result<Answer<Reading>, Unanswered> },
     Hearing { causes: Vec<(usize, String)>, answer: Result<Answer<Vec<Verdict>>, Unanswered> },
 }
 
@@ -108,7 +119,7 @@ pub fn run(job: &Job, runtime: &Handle) -> (Review, Run) {
     pipeline.enter_built_in(built_in(job, cache, "code", builtin::check));
     let misses = pipeline.recall();
     pipeline.announce();
-    let looks = pipeline.packets(misses);
+    let looks = pipeline.looks(&misses);
     let questions = std::thread::scope(|scope| {
         let questions = scope.spawn(|| built_in(job, cache, "history", builtin::check_history));
         if let Some(asker) = job.asker.clone() {
@@ -169,14 +180,14 @@ impl Pipeline<'_> {
     /// Passes what lenses saw through the gate and into the ledger.
     fn enter(&mut self, sights: Vec<(usize, usize, Sight)>) {
         let mut claims = Vec::new();
-        for (lens, unit, Sight { reading, model }) in sights {
+        for (lens, unit, Sight { reading, lens: name, model }) in sights {
             let owner = &self.job.evidence.units[unit];
             for mut candidate in reading.candidates.iter().cloned() {
                 candidate.at.line += units::origin(owner, &candidate.at);
                 match self.gate.admit(&candidate) {
                     Err(dropped) => self.drop_once(*dropped),
                     Ok(mut finding) => {
-                        finding.lens.clone_from(&self.job.plan.lenses[lens].name);
+                        finding.lens.clone_from(&name);
                         finding.model = Some(model.clone());
                         let unit = units::mark(&mut finding, &self.job.evidence).unwrap_or(owner);
                         let Finding { code, title, body, trigger, .. } = &finding;
@@ -216,7 +227,7 @@ impl Pipeline<'_> {
 
     /// Keeps the allowed number of calls under way until none is left. A free place goes to a
     /// refuter before a lens, so that no finding waits for another packet.
-    fn ask(&mut self, mut looks: VecDeque<(usize, Packet)>, steps: &Steps, runtime: &Handle) {
+    fn ask(&mut self, mut looks: VecDeque<Look>, steps: &Steps, runtime: &Handle) {
         let mut tasks = JoinSet::new();
         let (started, mut done, mut looks_left) = (Instant::now(), 0, looks.len());
         loop {
@@ -230,14 +241,16 @@ impl Pipeline<'_> {
                         continue;
                     }
                     tasks.spawn_on(async move { Finished::Hearing { causes, answer: steps.hear(hearing).await } }, runtime);
-                } else if let Some((lens, mut packet)) = looks.pop_front() {
-                    packet.items.extend(step::taken_item(
-                        &self.job.taken,
-                        &packet,
-                        &self.job.evidence,
-                    ));
-                    let look = steps.look(self.job.plan.lenses[lens].clone(), packet.items);
-                    tasks.spawn_on(async move { Finished::Look { lens, units: packet.units, answer: look.await } }, runtime);
+                } else if let Some(look) = looks.pop_front() {
+                    let taken = step::taken_item(&self.job.taken, &look.packet, &self.job.evidence);
+                    let items = look.packet.items.iter().cloned().chain(taken).collect();
+                    let task = async move {
+                        Finished::Look {
+                            answer: steps.look(&look.lens, items).await,
+                            look: Box::new(look),
+                        }
+                    };
+                    tasks.spawn_on(task, runtime);
                 } else {
                     break;
                 }
@@ -248,9 +261,9 @@ impl Pipeline<'_> {
             let left = (tasks.len() + looks.len() + self.ledger.waiting().count()) as u32;
             self.report_progress(done, left, looks_left > 0, started);
             match runtime.block_on(tasks.join_next()) {
-                Some(Ok(Finished::Look { lens, units, answer })) => {
+                Some(Ok(Finished::Look { look, answer })) => {
                     looks_left -= 1;
-                    self.looked(lens, &units, answer);
+                    self.looked(&look, answer);
                 }
                 Some(Ok(Finished::Hearing { causes, answer })) => self.heard(causes, answer),
                 Some(Err(error)) => {
@@ -266,17 +279,22 @@ impl Pipeline<'_> {
         }
     }
 
-    /// Every lens's packets, the riskiest first.
-    fn packets(&self, misses: Vec<Vec<usize>>) -> VecDeque<(usize, Packet)> {
+    /// Every lens on every packet of the units that it has yet to read, the riskiest first.
+    fn looks(&self, misses: &[Vec<usize>]) -> VecDeque<Look> {
         let Job { evidence, plan, .. } = self.job;
-        let mut packets = Vec::new();
-        for (lens, units) in misses.iter().enumerate().filter(|(_, units)| !units.is_empty()) {
-            let packed = evidence.pack(units, plan.lenses[lens].kinds, plan.packet_tokens);
-            packets
-                .extend(packed.into_iter().enumerate().map(|(rank, packet)| (rank, lens, packet)));
+        let lenses: Vec<(Lens, Range<usize>)> = if plan.combines(misses, evidence.units.len()) {
+            vec![(Lens::combined(), 0..misses.len())]
+        } else {
+            plan.lenses.iter().cloned().zip((0..).map(|index| index..index + 1)).collect()
+        };
+        let mut looks = Vec::new();
+        for (lens, answers) in lenses.into_iter().filter(|(_, own)| !misses[own.start].is_empty()) {
+            let packets = evidence.pack(&misses[answers.start], lens.kinds, plan.packet_tokens);
+            let look = |packet| Look { lens: lens.clone(), answers: answers.clone(), packet };
+            looks.extend(packets.into_iter().map(look).enumerate());
         }
-        packets.sort_by_key(|&(rank, lens, _)| (rank, lens));
-        packets.into_iter().map(|(_, lens, packet)| (lens, packet)).collect()
+        looks.sort_by_key(|(rank, _)| *rank);
+        looks.into_iter().map(|(_, look)| look).collect()
     }
 
     fn report_progress(&self, done: u32, left: u32, is_reading: bool, started: Instant) {
@@ -293,24 +311,21 @@ impl Pipeline<'_> {
         (self.job.events)(Event::Progress { done, total: done + left, message });
     }
 
-    fn looked(
-        &mut self,
-        lens: usize,
-        indices: &[usize],
-        answer: Result<Answer<Reading>, Unanswered>,
-    ) {
+    fn looked(&mut self, look: &Look, answer: Result<Answer<Reading>, Unanswered>) {
+        let indices = &look.packet.units;
         let units: Vec<_> = indices.iter().map(|&index| &self.job.evidence.units[index]).collect();
         let Answer { value, model, basis } = match answer {
             Ok(answer) => answer,
-            Err(unanswered) => {
-                return self.gaps.record(units.iter().map(|unit| &unit.path), &unanswered);
-            }
+            Err(cause) => return self.gaps.record(units.iter().map(|unit| &unit.path), &cause),
         };
-        let parts = indices.iter().zip(units::split(value, &units, &self.gate));
-        let sights: Vec<_> = parts
-            .map(|(&unit, reading)| (lens, unit, Sight { reading, model: model.clone() }))
-            .collect();
-        let keyed = sights.iter().map(|(_, unit, sight)| (self.keys[lens][*unit].clone(), sight));
+        let mut sights = Vec::new();
+        for (&unit, reading) in indices.iter().zip(units::split(value, &units, &self.gate)) {
+            let mut sight = Sight { reading, lens: look.lens.name.clone(), model: model.clone() };
+            sights
+                .extend(look.answers.clone().map(|lens| (lens, unit, std::mem::take(&mut sight))));
+        }
+        let keyed =
+            sights.iter().map(|(lens, unit, sight)| (self.keys[*lens][*unit].clone(), sight));
         self.cache.put(keyed, &basis);
         self.enter(sights);
     }

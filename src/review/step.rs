@@ -33,7 +33,7 @@ pub struct Answer<Value> {
 }
 
 impl Steps {
-    pub async fn look(self, lens: Lens, items: Vec<Item>) -> Result<Answer<Reading>, Unanswered> {
+    pub async fn look(self, lens: &Lens, items: Vec<Item>) -> Result<Answer<Reading>, Unanswered> {
         let request = lens.request(&items, &self.evidence.sources.settings.review);
         self.ask(request, Basis::default(), Reading::parse).await
     }

@@ -104,7 +104,7 @@ impl Workspace {
         Ok(Prepared { config, sources, models, plan, notices })
     }
 
-    fn repo_settings(&self) -> Result<RepoSettings<'_>> {
+    pub(super) fn repo_settings(&self) -> Result<RepoSettings<'_>> {
         let file = self.root().join(Config::FILE);
         let working = match std::fs::symlink_metadata(&file) {
             Ok(metadata) if metadata.is_file() => Some(

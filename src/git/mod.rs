@@ -15,6 +15,8 @@ mod skip;
 mod snapshot;
 mod source;
 mod target;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod work_tree;
 

@@ -13,6 +13,7 @@ use super::source::{Reader, Source, Unread};
 use super::tree::Files;
 use super::{Repo, hunks, renames};
 use crate::change::{Base, FileChange, FileStatus, RepoPath, Scope, Skip, Snapshot, Text, Tree};
+use crate::config::Globs;
 
 const CONFLICT: &str = "it has an unresolved conflict";
 
@@ -26,6 +27,8 @@ pub struct SnapshotOptions {
     pub max_file_bytes: u64,
     /// Past this many readable files, the rest are skipped unread, at a limit.
     pub max_files: usize,
+    /// Files that are left unread, and take up none of `max_files`.
+    pub skip: Globs,
 }
 
 impl Repo {
@@ -41,6 +44,7 @@ impl Repo {
         let judge = Judge {
             repo: self,
             reader: end.reader(),
+            skip: &options.skip,
             at_start: start.attributes_for(differences.keys()),
             at_end: end.attributes_for(differences.keys()),
         };
@@ -145,6 +149,7 @@ fn is_unchanged(file: &Difference) -> bool {
 struct Judge<'a> {
     repo: &'a Repo,
     reader: Reader<'a>,
+    skip: &'a Globs,
     at_start: Attributes,
     at_end: Attributes,
 }
@@ -213,7 +218,8 @@ impl Judge<'_> {
         if file.is_unmerged && !is_on_disk {
             return Some(limit(CONFLICT));
         }
-        skip::by_name(path, file, &self.at_start).or_else(|| {
+        let by_glob = || Some(deliberate(format!("it fits `{}`", self.skip.find(path.as_str())?)));
+        skip::by_name(path, file, &self.at_start).or_else(by_glob).or_else(|| {
             let (old, new) = file.old.as_ref().zip(file.new.as_ref())?;
             (Some(&old.id) == new.id.as_ref()).then(|| same_content(file))
         })

@@ -72,6 +72,7 @@ impl Workspace {
                 buffers: request.buffers,
                 max_file_bytes: limits.file_bytes,
                 max_files: limits.files_considered as usize,
+                skip: config.settings.evidence.skip_globs()?,
             };
             let (snapshot, tree) = this.repo.snapshot(&target.base, &options)?;
             let trusts_rules = config.is_trusted && this.pull_request.is_none();

@@ -237,12 +237,13 @@ fn a_file_over_the_limit_leaves_a_gap() {
 #[test]
 fn past_the_limit_of_files_code_comes_first_and_a_flood_last() {
     let project = started(&[]);
-    project.settings("[limits]\nfiles_considered = 2\n");
+    project.settings("[limits]\nfiles_considered = 2\n[evidence]\nskip = [\"made/\"]\n");
+    project.commit("Skipped", &[("made/a.py", "a = 1\n"), ("made/b.py", "b = 1\n")]);
     project.commit("Three", &[("a.json", "[1]\n"), ("b.md", "Words\n"), ("z.py", "z = 1\n")]);
     for number in 0..500 {
         project.write(format!("build/{number}.py"), "made = 1\n");
     }
     let evidence = project.evidence(&[]);
-    assert_eq!((reviewed(&evidence), changed(&evidence).len()), (vec!["b.md", "z.py"], 503));
+    assert_eq!((reviewed(&evidence), changed(&evidence).len()), (vec!["b.md", "z.py"], 505));
     assert_skipped(&evidence, "build/0.py", "limit of 2 files");
 }

@@ -1,1 +1,101 @@
-//! Tests of secrets.
+//! No secret reaches a prompt, an output or the store.
+
+use std::path::Path;
+
+use crate::support::{Model, Project, finding};
+
+/// A token that looks real, made here so that none is in the source.
+pub fn token(seed: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    format!("ghp_{}", (0..36).map(|_| random.alphanumeric()).collect::<String>())
+}
+
+fn stored(folder: &Path) -> String {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let read = |path: std::path::PathBuf| match std::fs::read(&path) {
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(_) => stored(&path),
+    };
+    entries.map(read).collect()
+}
+
+#[test]
+fn no_secret_leaves_wherever_it_stands() {
+    let tokens: Vec<String> = (0..10).map(token).collect();
+    let code = |last: &str| {
+        format!("from lib import sign\n\n\ndef run():\n    kept = '{}'\n    {last}\n", tokens[0])
+    };
+    let library = format!("def sign(text):\n    return text + '{}'\n", tokens[1]);
+    let caller = format!("from app import run\n\n\ndef main():\n    run()  # {}\n", tokens[2]);
+    let rules = format!("Log in with {}.", tokens[3]);
+    let quote = "    return sign('<masked-secret>')";
+    let model = Model::finding(vec![finding("app.py", quote, "Signs too early", Some(quote))]);
+    let project = Project::empty().with_model(&model);
+    let old = code(&format!("return '{}'", tokens[4]));
+    let base =
+        [("app.py", &*old), ("lib.py", &library), ("main.py", &caller), ("AGENTS.md", &rules)];
+    project.commit(&format!("Start with {}", tokens[5]), &base);
+    project.git(&["switch", "-q", "-c", "feature"]);
+    let new = code(&format!("return sign('{}')", tokens[6]));
+    project.commit(&format!("Rotate\n\nNow {}", tokens[7]), &[("app.py", &new)]);
+    project.write(".env", format!("COLOUR=plain-setting\nA={}\n", tokens[8]));
+
+    let intent = format!("Use {}", tokens[9]);
+    let mut seen = String::new();
+    for command in [&["review", "--all"][..], &["review", "--format", "sarif"], &["evidence"]] {
+        let output = project.run(&[command, &["--intent", &intent]].concat()).exits(0);
+        seen += &(output.stdout + &output.stderr);
+    }
+    let prompts: String = model.take_prompts().into_iter().map(|prompt| prompt.text).collect();
+    for around in
+        ["kept = '@'", "text + '@'", "run()  # @", "Log in with @", "Start with @", "Now @"]
+    {
+        assert!(prompts.contains(&around.replace('@', "<masked-secret>")), "{around}: {prompts}");
+    }
+    seen += &(prompts + &stored(&project.root.join(".git/prelook")));
+    for secret in tokens.iter().map(String::as_str).chain(["plain-setting"]) {
+        assert!(!seen.contains(secret), "{secret} in {seen}");
+    }
+}
+
+#[test]
+fn a_fix_never_writes_the_mask_back() {
+    let old = format!("def run():\n    return call('{}', 1)\n", token(1));
+    let quote = "    return call('<masked-secret>', 2)";
+    let claim = finding("a.py", quote, "Wrong count", Some(&quote.replace('2', "3")));
+    let model = Model::finding(vec![claim]);
+    let new = old.replace(", 1)", ", 2)");
+    let project = Project::new(&[("a.py", &old)], &[("a.py", &new)]).with_model(&model);
+    let review = project.review(&[]);
+    assert_eq!(review["findings"][0]["title"], "Wrong count");
+    project.run(&["apply", review["findings"][0]["id"].as_str().unwrap()]);
+    assert!(project.read("a.py").contains(&token(1)));
+}
+
+#[test]
+fn a_hunk_in_the_middle_of_a_key_is_masked() {
+    let line = |seed| token(seed)[4..].to_owned() + &token(seed + 100)[4..30];
+    let key = |middle| {
+        let lines: Vec<String> = (0..30).map(|n| line(if n == 15 { middle } else { n })).collect();
+        let body = lines.join("\n  ");
+        format!("key: |\n  -----BEGIN PRIVATE KEY-----\n  {body}\n  -----END PRIVATE KEY-----\n")
+    };
+    let project = Project::new(&[("a.yml", &key(50))], &[("a.yml", &key(51))]);
+    let evidence = project.evidence(&[]).to_string();
+    assert!(evidence.contains("<masked-secret>"));
+    assert!([14, 16, 50, 51].iter().all(|&seed| !evidence.contains(&line(seed))), "{evidence}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leaves_the_repository_is_not_read() {
+    let project = Project::empty();
+    project.write(project.folder.join("outside.py"), "def outer():\n    return 'private'\n");
+    for link in ["AGENTS.md", "lib.py"] {
+        std::os::unix::fs::symlink("../outside.py", project.root.join(link)).unwrap();
+    }
+    project.commit("Start", &[]);
+    project.write("a.py", "from lib import outer\n\nouter()\n");
+    let evidence = project.evidence(&[]).to_string();
+    assert!(evidence.contains("outer()") && !evidence.contains("private"), "{evidence}");
+}

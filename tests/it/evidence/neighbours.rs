@@ -1,0 +1,90 @@
+//! Definitions, callers, tests, siblings, history and intent.
+
+use super::{assert_shows, items, joined, text};
+use crate::support::{Model, Project, finding};
+
+const TAX: &str = "def rate(country):\n    return 0.19\n\n\ndef unused():\n    return 0\n";
+const CART: &str = "from tax import rate\n\n\ndef total(net):\n    return net\n";
+const TAXED: &str = "from tax import rate\n\n\ndef total(net):\n    return net * rate('de')\n";
+const SHOP: &str = "from cart import total\n\n\ndef checkout():\n    return total(7)\n";
+const TEST: &str = "from cart import total\n\n\ndef test_total():\n    assert total(1) == 1\n";
+
+fn shop() -> Project {
+    let base =
+        [("tax.py", TAX), ("cart.py", CART), ("shop.py", SHOP), ("tests/test_cart.py", TEST)];
+    Project::new(&base, &[("cart.py", TAXED)])
+}
+
+#[test]
+fn one_packet_holds_the_definition_the_caller_and_the_test() {
+    let evidence = shop().evidence(&[]);
+    assert_eq!(evidence["packets"].as_array().unwrap().len(), 1);
+    assert_eq!(text(&evidence, "definition"), "def rate(country):\n    return 0.19\n");
+    assert_eq!(text(&evidence, "caller"), "def checkout():\n    return total(7)\n");
+    assert_eq!(text(&evidence, "test").matches("assert total(1) == 1").count(), 1);
+    assert_shows(&joined(&evidence, "test", "why"), &["not changed"], &[]);
+}
+
+#[test]
+fn a_long_definition_is_sent_as_its_signature_and_doc() {
+    let project = shop();
+    let long = format!(
+        "def rate(country):\n    \"\"\"As a fraction.\"\"\"\n{}",
+        "    step()\n".repeat(60)
+    );
+    project.git(&["switch", "-q", "main"]);
+    project.commit("Grow", &[("tax.py", &long)]);
+    project.git(&["rebase", "-q", "main", "feature"]);
+    let definition = text(&project.evidence(&[]), "definition");
+    assert_shows(&definition, &["def rate", "As a fraction", "[...]"], &["step"]);
+}
+
+#[test]
+fn what_is_a_unit_is_not_shown_again() {
+    let project = shop();
+    project.write("tax.py", TAX.replace("0.19", "0.21"));
+    let evidence = project.evidence(&[]);
+    assert_eq!(evidence["packets"].to_string().matches("return 0.21").count(), 1);
+    assert_eq!(evidence["packets"].to_string().matches("net * rate").count(), 1);
+}
+
+#[test]
+fn a_new_function_comes_with_its_likest_sibling() {
+    let old = "def get_user(id):\n    return guard(id)\n\n\ndef other():\n    return 0\n";
+    let new = format!("{old}\n\ndef get_order(id):\n    return id\n");
+    let evidence = Project::new(&[("a.py", old)], &[("a.py", &new)]).evidence(&[]);
+    assert_eq!(text(&evidence, "related"), "def get_user(id):\n    return guard(id)\n");
+}
+
+#[test]
+fn history_and_intent_say_why_the_code_was_and_is() {
+    let project = Project::empty();
+    for round in 0..4 {
+        let code = format!("def limit():\n    return {round}\n");
+        let message = format!("Raise the limit to {round}\n\nPeaks need it.\n\nSigned-off-by: x");
+        project.commit(&message, &[("a.py", &code), ("limits.sql", &round.to_string())]);
+    }
+    project.git(&["switch", "-q", "-c", "feature"]);
+    project.commit("Lift the limit", &[("a.py", "def limit():\n    return None\n")]);
+    let evidence = project.evidence(&["--intent", "No more limits"]);
+    let absent = ["limit to 2", "Signed-off-by"];
+    assert_shows(&text(&evidence, "history"), &["Raise the limit to 3", "Peaks need it."], &absent);
+    assert_shows(&text(&evidence, "intent"), &["No more limits", "Lift the limit"], &["Raise"]);
+    assert_eq!(items(&evidence, "related")[0]["path"], "limits.sql");
+
+    project.write("limits.sql", "none");
+    assert!(items(&project.evidence(&["a.py"]), "related").is_empty());
+}
+
+#[test]
+fn the_refuter_gets_the_imports_and_the_names_that_the_claim_mentions() {
+    let claim = finding("cart.py", "    return net * 2", "`rate` is undefined", None);
+    let model = Model::finding(vec![claim]);
+    let project = shop().with_model(&model);
+    project.write("cart.py", CART.replace("return net", "return net * 2"));
+    project.review(&["--depth", "quick"]);
+    let prompts = model.take_prompts();
+    let of = |schema| &prompts.iter().find(|prompt| prompt.schema == schema).unwrap().text;
+    assert_shows(of("findings"), &["from tax import rate"], &["return 0.19"]);
+    assert_shows(of("verdict"), &["from tax import rate", "return 0.19", "total(7)"], &["unused"]);
+}

@@ -1,0 +1,154 @@
+//! How changed lines become units.
+
+use std::collections::BTreeMap;
+
+use super::{assert_shows, coverage, items, joined, text};
+use crate::support::{Model, Project};
+
+const CART: &str = "\
+import math
+
+
+class Cart(Base):
+    def add(self, item):
+        self.items.append(item)
+
+    def total(self):
+        amount = sum(self.items)
+        return math.floor(amount)
+
+
+def untouched():
+    return 1
+";
+
+#[test]
+fn a_method_comes_whole_with_its_class_header_and_the_imports() {
+    let project = Project::new(&[("a.py", CART)], &[("a.py", &CART.replace("floor", "ceil"))]);
+    let evidence = project.evidence(&[]);
+    let [unit] = items(&evidence, "unit")[..] else { panic!("{evidence}") };
+    let expected = "  1|import math
+  4|class Cart(Base):
+[...]
+  8|    def total(self):
+  9|        amount = sum(self.items)
+-  |        return math.floor(amount)
++10|        return math.ceil(amount)
+";
+    assert_eq!(unit["text"], expected);
+    assert_eq!((&unit["start_line"], &unit["end_line"]), (&8.into(), &10.into()));
+    assert_eq!(unit["why"], "changed `Cart.total`");
+}
+
+#[test]
+fn removed_renamed_and_added_items_are_told_apart() {
+    let new =
+        CART.replace("\n\ndef untouched():\n    return 1\n", "").replace("def add", "def put");
+    let new = new.replace("import math\n", "import math\n\n\ndef fresh():\n    pass\n");
+    let evidence = Project::new(&[("a.py", CART)], &[("a.py", &new)]).evidence(&[]);
+    let whys = joined(&evidence, "unit", "why");
+    assert_eq!(whys, "added `fresh`\nchanged `Cart.put`\nremoved `untouched`");
+    assert_shows(&text(&evidence, "unit"), &["|    def add(self", "-|    return 1"], &["total"]);
+}
+
+#[test]
+fn a_file_with_no_grammar_goes_by_hunk() {
+    let old: String = (1..=100).map(|line| format!("setting{line}: on\n")).collect();
+    let new = old.replace("g20: on", "g20: off").replace("g80: on", "g80: off");
+    let evidence = Project::new(&[("a.conf", &old)], &[("a.conf", &new)]).evidence(&[]);
+    assert_eq!(items(&evidence, "unit").len(), 2);
+    assert_shows(&text(&evidence, "unit"), &["+20|setting20: off", "setting25"], &["setting50"]);
+}
+
+#[test]
+fn a_huge_function_is_cut_at_statements_and_marked() {
+    let step =
+        |step| format!("    if ready({step}):\n        run(\n            {step},\n        )\n");
+    let old = format!("def huge(a):\n{}", (0..400).map(step).collect::<String>());
+    let new = old.replace("            200,", "            -200,");
+    let evidence = Project::new(&[("a.py", &old)], &[("a.py", &new)]).evidence(&[]);
+    let unit = text(&evidence, "unit");
+    let rows: Vec<&str> = unit.lines().collect();
+    assert!(rows[0].ends_with("|def huge(a):") && rows[2].contains("|    if ready("), "{unit}");
+    assert!(rows[rows.len() - 2].ends_with("|        )") && rows.len() < 70, "{unit}");
+    assert_eq!((rows[1], rows[rows.len() - 1]), ("[...]", "[...]"));
+    assert_shows(&joined(&evidence, "unit", "why"), &["cut"], &[]);
+    assert_eq!(coverage(&evidence, "a.py").0, "reviewed");
+}
+
+#[test]
+fn after_any_edits_each_changed_line_is_shown_once_and_packets_fit() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let samples = [
+        ("py", CART),
+        (
+            "js",
+            "import a from 'a';\n\nclass B {\n  x = 1;\n  m() {\n    a();\n  }\n}\nuse(() => {\n  b();\n});\n",
+        ),
+        (
+            "rs",
+            "use a::B;\n\nstruct C {\n    x: u8,\n}\n\nimpl C {\n    fn m() {\n        a();\n    }\n}\n",
+        ),
+        ("conf", "a\nb\n\nc\n"),
+    ];
+    let (mut base, mut branch) = (Vec::new(), Vec::new());
+    for index in 0..60 {
+        let (extension, sample) = samples[index % samples.len()];
+        let old = sample.repeat(random.usize(1..8));
+        let mut lines: Vec<String> = old.lines().map(str::to_owned).collect();
+        for edit in 0..random.usize(1..7) {
+            let at = random.usize(..=lines.len());
+            let end = lines.len().min(at + random.usize(..6));
+            let from = sample.lines().skip(random.usize(..8)).take(random.usize(..6));
+            let typed = from.map(|line| line.replace('m', &format!("m{edit}")));
+            lines.splice(at..end, typed.collect::<Vec<_>>());
+        }
+        base.push((format!("f{index}.{extension}"), old));
+        branch.push((format!("f{index}.{extension}"), lines.join("\n") + "\n"));
+    }
+    fn borrow(files: &[(String, String)]) -> Vec<(&str, &str)> {
+        files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect()
+    }
+    let project = Project::new(&borrow(&base), &borrow(&branch));
+    let mut expected: BTreeMap<String, [usize; 2]> = BTreeMap::new();
+    for line in project.git(&["diff", "--numstat", "main"]).lines() {
+        let [added, removed, path] = line.split('\t').collect::<Vec<_>>()[..] else { panic!() };
+        expected.insert(path.into(), [added.parse().unwrap(), removed.parse().unwrap()]);
+    }
+    for budget in [1000, 32_000] {
+        project.settings(format!("[limits]\npacket_tokens = {budget}\n"));
+        let evidence = project.evidence(&[]);
+        let mut shown: BTreeMap<String, [usize; 2]> = BTreeMap::new();
+        for unit in items(&evidence, "unit") {
+            let path = unit["path"].as_str().unwrap();
+            let content = project.read(path);
+            for row in unit["text"].as_str().unwrap().lines().filter(|row| *row != "[...]") {
+                let (number, line) = row[1..].split_once('|').unwrap();
+                if let Ok(number) = number.trim().parse::<usize>() {
+                    assert_eq!(content.lines().nth(number - 1), Some(line), "{unit}");
+                }
+                let counts = shown.entry(path.into()).or_default();
+                counts[0] += usize::from(row.starts_with('+'));
+                counts[1] += usize::from(row.starts_with('-'));
+            }
+        }
+        assert_eq!(shown, expected);
+        for packet in evidence["packets"].as_array().unwrap() {
+            assert!(packet["tokens"].as_u64().unwrap() <= budget, "{packet}");
+        }
+    }
+}
+
+#[test]
+fn an_edit_costs_only_its_own_unit_even_when_lines_and_imports_move() {
+    let model = Model::finding(Vec::new());
+    let changed = CART.replace("floor", "ceil").replace("return 1", "return 2");
+    let project = Project::new(&[("a.py", CART)], &[("a.py", &changed)]).with_model(&model);
+    project.review(&["--depth", "quick"]);
+    model.take_prompts();
+    project.write("a.py", format!("import os\n{}", changed.replace("return 2", "return os.sep")));
+    project.review(&["--depth", "quick"]);
+    let prompts = model.take_prompts().into_iter().filter(|prompt| prompt.schema == "findings");
+    let prompts: String = prompts.map(|prompt| prompt.text).collect();
+    assert_shows(&prompts, &["return os.sep"], &["math.ceil"]);
+}

@@ -6,7 +6,6 @@ Each line of CASES is a JSON object with `repo` (owner/name), `merge_base` and `
 
 import argparse
 import json
-import re
 import statistics
 import sys
 from collections import Counter, defaultdict
@@ -17,7 +16,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from scratch import Clone, scratch_clone  # noqa: E402
 
 CODE = {"unit", "definition", "caller", "test", "related"}
-ROW = re.compile(r"([-+]) *(\d*)\|(.*)")
 MASK = "<masked-secret>"
 
 
@@ -38,8 +36,8 @@ def missing_lines(evidence: dict[str, Any], changed: dict[str, Counter[tuple[str
     """How many changed lines are in no packet, of files that are listed as reviewed."""
     shown: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     for item in (item for packet in evidence["packets"] for item in packet["items"]):
-        rows = (ROW.fullmatch(row) for row in item["text"].split("\n") if item["kind"] == "unit")
-        shown[item["path"]].update((row[1], row[3]) for row in rows if row)
+        rows = item["text"].split("\n") if item["kind"] == "unit" else []
+        shown[item["path"]].update((row[0], row[2:]) for row in rows if row[:2] in ("+|", "-|"))
     left_out = {file["path"] for file in evidence["coverage"] if file["status"] != "reviewed"}
     missing = 0
     for path in changed.keys() - left_out:

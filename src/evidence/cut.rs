@@ -5,9 +5,12 @@ use std::ops::Range;
 use super::rows::Row;
 use super::units::{Shape, heading};
 use crate::change::LineRange;
+use crate::syntax::{Item, ItemKind};
 
 /// A unit of more tokens than this is shown only around its changes.
 const HUGE: u32 = 2_500;
+/// The same for a table or other value, whose distant rows say little about a change.
+const HUGE_VALUE: u32 = 600;
 /// How many rows stay above and below a change, at least and as a rule at most.
 const ABOVE: Range<usize> = 10..30;
 const BELOW: Range<usize> = 6..20;
@@ -16,7 +19,9 @@ const BELOW: Range<usize> = 6..20;
 pub(super) fn fit(shape: Shape, packet_tokens: u32) -> Vec<Shape> {
     let most = packet_tokens / 3;
     let costs: Vec<u32> = shape.rows.iter().map(|&row| shape.file.cost(row)).collect();
-    if costs.iter().sum::<u32>() <= most.min(HUGE) {
+    let is_value = |item: &Item| item.kind == ItemKind::Variable && item.parameters.is_none();
+    let huge = if shape.item.as_ref().is_some_and(is_value) { HUGE_VALUE } else { HUGE };
+    if costs.iter().sum::<u32>() <= most.min(huge) {
         return vec![shape];
     }
     let cutter = Cutter::new(&shape);

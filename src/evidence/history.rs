@@ -91,7 +91,7 @@ impl History {
         self.blames[file].get().map_or(&[], Vec::as_slice)
     }
 
-    /// The files that changed in at least half of a changed file's commits, the closest first.
+    /// The files that changed in two thirds or more of a changed file's commits, the closest first.
     pub fn partners(&self) -> &[Partner] {
         const LEAST_TOGETHER: usize = 3;
         const RECENT: usize = 20;
@@ -116,7 +116,9 @@ impl History {
                     *counts.entry(path).or_default() += 1;
                 }
                 counts.retain(|path, &mut together| {
-                    together >= LEAST_TOGETHER && together * 2 >= commits.len() && !is_touched(path)
+                    together >= LEAST_TOGETHER
+                        && together * 3 >= commits.len() * 2
+                        && !is_touched(path)
                 });
                 partners.extend(counts.into_iter().map(|(path, together)| Partner {
                     changed: file.path.clone(),

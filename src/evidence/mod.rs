@@ -198,7 +198,9 @@ impl Item {
         let holds =
             |(own, other): (LineRange, LineRange)| own.start <= other.start && other.end <= own.end;
         let mut lines = other.text.lines().filter(|line| *line != rows::GAP);
-        self.path == other.path
+        // A unit of a rules file shows some of the old rules, but not as rules.
+        (self.kind == ItemKind::Rules) == (other.kind == ItemKind::Rules)
+            && self.path == other.path
             && (self.range == other.range || self.range.zip(other.range).is_some_and(holds))
             && lines.all(|line| self.text.contains(line))
     }

@@ -12,12 +12,13 @@ use crate::secrets;
 
 /// Models do worse as context grows, so evidence gets this much and a share of the units' size,
 /// however large the packet may be.
-const BASE_ALLOWANCE: u32 = 1_500;
-const UNITS_PER_ALLOWANCE: u32 = 4;
+const BASE_ALLOWANCE: u32 = 1_800;
+const UNITS_PER_ALLOWANCE: u32 = 8;
 /// Of a longer block of imports, only those that the units use are shown.
-const SHORT_IMPORTS: usize = 25;
+const SHORT_IMPORTS: u32 = 20;
 const MOST_IMPORTS: usize = 60;
 const SIBLINGS: usize = 2;
+const COMMITS: usize = 6;
 
 impl Evidence {
     /// Packs these units, each into one packet, with their evidence of these kinds.
@@ -151,7 +152,8 @@ impl Evidence {
     /// The units as items. A file's imports and the headers of its classes stand once, above the
     /// first unit that needs them.
     fn unit_items(&self, units: &[usize], with_imports: bool) -> Vec<Item> {
-        let shapes: Vec<&Shape> = units.iter().map(|&unit| &self.shapes[unit]).collect();
+        let mut shapes: Vec<Shape> = units.iter().map(|&unit| self.shapes[unit].clone()).collect();
+        shapes.dedup_by(|next, last| last.file.index == next.file.index && last.join(next));
         let mut items = Vec::new();
         for shapes in shapes.chunk_by(|one, other| one.file.index == other.file.index) {
             let rows = shapes.iter().flat_map(|shape| &shape.rows);
@@ -189,7 +191,7 @@ impl Evidence {
             add(delay, 2, around.definitions.clone());
             add(delay, 4, around.callers.clone());
             add(delay + 3, 8, around.tests.clone());
-            add(delay + 4, 8, self.history.behind(shape));
+            add(delay + if shape.name.is_empty() { 10 } else { 4 }, 8, self.history.behind(shape));
             if wants(ItemKind::Related)
                 && with_sibling.len() < SIBLINGS
                 && !with_sibling.contains(path)
@@ -207,6 +209,11 @@ impl Evidence {
             }
         }
         ranked.sort_by_key(|(rank, _)| *rank);
+        let mut commits = BTreeSet::new();
+        ranked.retain(|(_, item)| {
+            item.kind != ItemKind::History
+                || commits.len() < COMMITS && commits.insert(item.text.clone())
+        });
         ranked.into_iter().map(|(_, item)| item).collect()
     }
 }
@@ -239,36 +246,25 @@ fn unit_item(shape: &Shape, context: &[u32]) -> Item {
 }
 
 /// The lines of the imports to show with these units of one file.
-fn imports(shapes: &[&Shape]) -> Vec<u32> {
-    let file = &shapes[0].file;
-    let mut statements = file.new.outline().map(|all| all.import_lines.clone()).unwrap_or_default();
-    let length =
-        |statements: &[LineRange]| statements.iter().map(|r| r.len() as usize).sum::<usize>();
-    if length(&statements) > SHORT_IMPORTS {
-        let is_import = |row: &&Row| {
-            row.new_line().is_some_and(|line| statements.iter().any(|r| r.contains(line)))
-        };
-        let rows = shapes.iter().flat_map(|shape| &shape.rows).filter(|row| !is_import(row));
-        let mut used: BTreeSet<&str> = rows.flat_map(|&row| words(file.text(row))).collect();
-        // Words such as `import` and `from` are in most statements, and choose none.
-        let holds = |range: LineRange, word: &str| {
-            words(file.new.masked.slice(range)).any(|own| own == word)
-        };
-        let first: Vec<&str> =
-            statements.iter().take(8).flat_map(|&r| words(file.new.masked.slice(r))).collect();
-        for word in first {
-            if statements.len() > 4
-                && statements.iter().filter(|&&r| holds(r, word)).count() > statements.len() / 3
-            {
-                used.remove(word);
-            }
-        }
-        statements.retain(|&range| {
-            let text = file.new.masked.slice(range);
-            text.contains('*') || words(text).any(|word| used.contains(word))
-        });
-    }
-    statements.iter().flat_map(|range| range.start..=range.end).take(MOST_IMPORTS).collect()
+fn imports(shapes: &[Shape]) -> Vec<u32> {
+    let source = &shapes[0].file.new;
+    let Some(outline) = source.outline() else { return Vec::new() };
+    let all = &outline.import_lines;
+    let is_short = all.iter().map(|range| range.len()).sum::<u32>() <= SHORT_IMPORTS;
+    let ranges = shapes.iter().filter_map(|shape| shape.range);
+    let used: BTreeSet<&str> = (ranges.flat_map(|range| outline.references_in(range)))
+        .filter(|used| !used.is_member && !all.iter().any(|range| range.contains(used.line)))
+        .map(|used| used.name.as_str())
+        .collect();
+    let is_needed = |range: &&LineRange| {
+        let text = source.masked.slice(**range);
+        is_short || text.contains('*') || words(text).any(|word| used.contains(word))
+    };
+    all.iter()
+        .filter(is_needed)
+        .flat_map(|range| range.start..=range.end)
+        .take(MOST_IMPORTS)
+        .collect()
 }
 
 /// Items that fit a budget, none of which repeats another.

@@ -59,7 +59,7 @@ impl Evidence {
         of: &RepoPath,
         (path, is_changed): &(RepoPath, bool),
     ) -> Option<Item> {
-        const NAMES: usize = 12;
+        const NAMES: usize = 8;
         let source = self.files.get(path)?;
         let whole = LineRange::new(1, source.masked.line_count());
         let state = if *is_changed { "changed too" } else { "not changed" };

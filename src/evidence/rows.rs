@@ -1,4 +1,4 @@
-//! The lines of a unit as the model reads them: a sign, a line number, a bar, and the line itself.
+//! The lines of a unit as the model reads them: a sign, a bar, and the line itself.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -70,11 +70,6 @@ impl Changed {
         }
     }
 
-    /// The row of a line of the new text.
-    pub fn row(&self, line: u32) -> Row {
-        if self.old_line(line).is_some() { Row::Same(line) } else { Row::Added(line) }
-    }
-
     /// Where an unchanged line of the new text stood.
     pub fn old_line(&self, line: u32) -> Option<u32> {
         let before = self.hunks.partition_point(|hunk| hunk.new_start <= line);
@@ -105,20 +100,44 @@ impl Changed {
         shorten(self.text(row), bytes.min(self.line_bytes))
     }
 
-    /// No less than the row adds to the [`tokens`] of a drawing.
+    /// About what the row adds to the [`tokens`] of a drawing.
     pub fn cost(&self, row: Row) -> u32 {
-        tokens(&self.shown(row)) + self.new.masked.line_count().max(1).ilog10() + 2
+        tokens(&self.shown(row)) + 2
     }
 
+    /// A number on every row would cost a quarter more, so a row such as `@@ 12` gives the number
+    /// of the next new line: after each jump, and now and then where lines changed.
     pub fn draw(&self, rows: &[Row]) -> String {
-        let last = rows.iter().filter_map(|row| row.new_line()).max();
-        let width = last.map_or(0, |line| line.max(1).ilog10() as usize + 1);
-        let mut text = String::new();
-        for &row in rows {
-            let number = row.new_line().map(|line| line.to_string()).unwrap_or_default();
+        /// The most lines that a model has to count, to the start of a change and within one.
+        const TO_CHANGE: u32 = 6;
+        const IN_CHANGE: u32 = 20;
+        let (mut text, mut expected, mut numbered) = (String::new(), None, 0);
+        for (index, &row) in rows.iter().enumerate() {
+            let starts_change =
+                row.is_change() && !rows[..index].last().is_some_and(|row| row.is_change());
+            let next = match row {
+                Row::Removed(_) if starts_change => {
+                    rows[index..].iter().find_map(|row| row.new_line())
+                }
+                _ => row.new_line(),
+            };
+            let reach = if starts_change {
+                TO_CHANGE
+            } else if row.is_change() {
+                IN_CHANGE
+            } else {
+                u32::MAX
+            };
+            if let Some(next) =
+                next.filter(|&next| expected != Some(next) || next - numbered >= reach)
+            {
+                let _ = writeln!(text, "@@ {next}");
+                (expected, numbered) = (Some(next), next);
+            }
+            expected = row.new_line().map(|line| line + 1).or(expected);
             let _ = match row {
                 Row::Gap => writeln!(text, "{GAP}"),
-                _ => writeln!(text, "{}{number:>width$}|{}", row.sign(), self.shown(row)),
+                _ => writeln!(text, "{}|{}", row.sign(), self.shown(row)),
             };
         }
         text

@@ -65,11 +65,36 @@ impl Shape {
         lines.iter().map(|(sign, line)| format!("{sign}{line}\n")).collect()
     }
 
+    /// Joins a unit that follows at once, if neither is a function or a type. A list of constants
+    /// reads better, and costs less, as one item.
+    pub fn join(&mut self, next: &Self) -> bool {
+        let is_minor = |shape: &Self| {
+            !shape.is_part
+                && shape
+                    .item
+                    .as_ref()
+                    .is_none_or(|item| item.kind == ItemKind::Variable && item.parameters.is_none())
+        };
+        let follows =
+            self.range.zip(next.range).is_some_and(|(own, next)| own.end + 1 == next.start);
+        let joins = follows && is_minor(self) && is_minor(next);
+        if joins {
+            self.rows.extend(&next.rows);
+            self.range =
+                self.range.zip(next.range).map(|(own, next)| LineRange::new(own.start, next.end));
+            (self.name, self.item, self.old_range) =
+                (String::new(), None, self.old_range.or(next.old_range));
+        }
+        joins
+    }
+
     pub fn why(&self) -> String {
         let verb = match (self.range, self.old_range) {
             (None, _) => "removed",
             (_, None) => "added",
-            _ if self.is_new() => "added",
+            _ if self.is_new() && self.rows.iter().all(|row| !matches!(row, Row::Removed(_))) => {
+                "added"
+            }
             _ => "changed",
         };
         let mut why = match self.name.as_str() {
@@ -146,10 +171,13 @@ enum Owner {
     Gap(usize),
 }
 
-/// Lines of the new text, the end excluded, and the removed lines among them with the new line
-/// that each stands above.
+#[derive(Default)]
 struct Draft {
+    /// Of the new text, the end excluded.
     lines: std::ops::Range<u32>,
+    /// The added lines among them that are this owner's, in order.
+    added: Vec<u32>,
+    /// Each removed line, after the new line that it stands above.
     removed: Vec<(u32, u32)>,
 }
 
@@ -212,9 +240,11 @@ impl Divider<'_> {
         adopt_filler(&mut removed, |line| self.file.text(Row::Removed(line)));
 
         let mut runs: BTreeMap<Owner, Draft> = BTreeMap::new();
-        let empty = |line| Draft { lines: line..line, removed: Vec::new() };
+        let empty = |line| Draft { lines: line..line, ..Draft::default() };
         for (line, owner) in added {
-            runs.entry(owner).or_insert(empty(line)).lines.end = line + 1;
+            let run = runs.entry(owner).or_insert(empty(line));
+            run.lines.end = line + 1;
+            run.added.push(line);
         }
         for (line, owner) in removed {
             let run = runs.entry(owner).or_insert(empty(hunk.new_start));
@@ -226,10 +256,11 @@ impl Divider<'_> {
             while let Some(mut last) = drafts
                 .pop_if(|last| !matches!(owner, Owner::Gap(_)) || last.lines.end >= run.lines.start)
             {
+                last.added.append(&mut run.added);
                 last.removed.append(&mut run.removed);
                 let lines =
                     last.lines.start.min(run.lines.start)..last.lines.end.max(run.lines.end);
-                run = Draft { lines, removed: last.removed };
+                run = Draft { lines, ..last };
             }
             drafts.push(run);
         }
@@ -283,7 +314,7 @@ impl Divider<'_> {
     }
 
     fn shape(&self, owner: Owner, draft: Draft) -> Shape {
-        let Draft { lines, removed } = draft;
+        let Draft { lines, added, removed } = draft;
         let mut rows = Vec::new();
         if let Owner::Gone(leaf) = owner {
             // A diff may pair some of its lines, such as the closing brace, with those of another.
@@ -299,16 +330,13 @@ impl Divider<'_> {
                 while let Some((_, old)) = removed.next_if(|&(above, _)| above <= line) {
                     rows.push(Row::Removed(old));
                 }
-                rows.push(self.file.row(line));
+                rows.push(added.binary_search(&line).map_or(Row::Same(line), |_| Row::Added(line)));
             }
             rows.extend(removed.map(|(_, old)| Row::Removed(old)));
         }
         let (item, line) = match owner {
             Owner::Leaf(leaf) => (Some(self.new.0[leaf].1), self.new.0[leaf].0.start),
-            _ => {
-                let first_change = lines.clone().find(|&line| self.file.row(line).is_change());
-                (None, first_change.unwrap_or(lines.start))
-            }
+            _ => (None, added.first().copied().unwrap_or(lines.start)),
         };
         let around = self.outline.into_iter().flat_map(|outline| outline.items_at(line));
         let around: Vec<_> = around.filter(|item| item.kind != ItemKind::Field).collect();

@@ -27,13 +27,17 @@ fn a_method_comes_whole_with_its_class_header_and_the_imports() {
     let project = Project::new(&[("a.py", CART)], &[("a.py", &CART.replace("floor", "ceil"))]);
     let evidence = project.evidence(&[]);
     let [unit] = items(&evidence, "unit")[..] else { panic!("{evidence}") };
-    let expected = "  1|import math
-  4|class Cart(Base):
+    let expected = "\
+@@ 1
+ |import math
+@@ 4
+ |class Cart(Base):
 [...]
-  8|    def total(self):
-  9|        amount = sum(self.items)
--  |        return math.floor(amount)
-+10|        return math.ceil(amount)
+@@ 8
+ |    def total(self):
+ |        amount = sum(self.items)
+-|        return math.floor(amount)
++|        return math.ceil(amount)
 ";
     assert_eq!(unit["text"], expected);
     assert_eq!((&unit["start_line"], &unit["end_line"]), (&8.into(), &10.into()));
@@ -57,7 +61,11 @@ fn a_file_with_no_grammar_goes_by_hunk() {
     let new = old.replace("g20: on", "g20: off").replace("g80: on", "g80: off");
     let evidence = Project::new(&[("a.conf", &old)], &[("a.conf", &new)]).evidence(&[]);
     assert_eq!(items(&evidence, "unit").len(), 2);
-    assert_shows(&text(&evidence, "unit"), &["+20|setting20: off", "setting25"], &["setting50"]);
+    assert_shows(
+        &text(&evidence, "unit"),
+        &["@@ 20\n-|setting20: on\n+|setting20: off", "setting25"],
+        &["setting50"],
+    );
 }
 
 #[test]
@@ -68,7 +76,7 @@ fn a_huge_function_is_cut_at_statements_and_marked() {
     let new = old.replace("            200,", "            -200,");
     let evidence = Project::new(&[("a.py", &old)], &[("a.py", &new)]).evidence(&[]);
     let unit = text(&evidence, "unit");
-    let rows: Vec<&str> = unit.lines().collect();
+    let rows: Vec<&str> = unit.lines().filter(|row| !row.starts_with("@@")).collect();
     assert!(rows[0].ends_with("|def huge(a):") && rows[2].contains("|    if ready("), "{unit}");
     assert!(rows[rows.len() - 2].ends_with("|        )") && rows.len() < 70, "{unit}");
     assert_eq!((rows[1], rows[rows.len() - 1]), ("[...]", "[...]"));
@@ -122,10 +130,15 @@ fn after_any_edits_each_changed_line_is_shown_once_and_packets_fit() {
         for unit in items(&evidence, "unit") {
             let path = unit["path"].as_str().unwrap();
             let content = project.read(path);
-            for row in unit["text"].as_str().unwrap().lines().filter(|row| *row != "[...]") {
-                let (number, line) = row[1..].split_once('|').unwrap();
-                if let Ok(number) = number.trim().parse::<usize>() {
-                    assert_eq!(content.lines().nth(number - 1), Some(line), "{unit}");
+            let mut next = 0;
+            for row in unit["text"].as_str().unwrap().lines() {
+                match row.split_at(2) {
+                    ("@@", number) => next = number.trim().parse().unwrap(),
+                    ("+|" | " |", line) => {
+                        assert_eq!(content.lines().nth(next - 1), Some(line), "{unit}");
+                        next += 1;
+                    }
+                    _ => assert!(row.starts_with("-|") || row == "[...]", "{unit}"),
                 }
                 let counts = shown.entry(path.into()).or_default();
                 counts[0] += usize::from(row.starts_with('+'));

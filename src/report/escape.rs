@@ -53,9 +53,10 @@ pub fn code_block(language: &str, code: &str) -> String {
 
 /// A code span that `code` cannot end.
 pub fn code_span(code: &str) -> String {
-    let ticks = "`".repeat(longest_backtick_run(code) + 1);
+    let code = one_line(code);
+    let ticks = "`".repeat(longest_backtick_run(&code) + 1);
     let space = if ticks.len() > 1 || code.is_empty() { " " } else { "" };
-    format!("{ticks}{space}{}{space}{ticks}", one_line(code))
+    format!("{ticks}{space}{code}{space}{ticks}")
 }
 
 /// `text` as Markdown that shows it as it is. Only its code spans and blocks keep their meaning.

@@ -1,0 +1,53 @@
+//! How a request to a forge can fail.
+
+use std::fmt;
+
+pub type Result<Value> = std::result::Result<Value, Error>;
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub failure: Failure,
+    /// A sentence with the cause and, where there is one, the remedy. It never holds the token.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// The token is missing or wrong.
+    SignedOut,
+    /// The token may not do this.
+    Forbidden,
+    Missing,
+    /// The forge read the request, and would not have its content.
+    Rejected,
+    Unsupported,
+    RateLimited,
+    /// No request reached the forge.
+    Unreachable,
+    /// A timeout, a cut or unreadable reply, or a server's error: a write may have landed.
+    Uncertain,
+}
+
+impl Error {
+    pub fn new(failure: Failure, message: impl Into<String>) -> Self {
+        Self { failure, message: message.into() }
+    }
+
+    pub fn unsupported(action: &str) -> Self {
+        Self::new(Failure::Unsupported, format!("This forge cannot {action}."))
+    }
+
+    /// A reply that lacks something which the forge's API promises.
+    pub fn malformed(what: &str) -> Self {
+        let advice = "Check `kind` and `api` under `[[forge]]` in your settings.";
+        Self::new(Failure::Uncertain, format!("The forge's reply lacks {what}. {advice}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

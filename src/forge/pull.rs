@@ -1,0 +1,122 @@
+//! A pull request and its comments, alike on every forge.
+
+use serde_json::Value;
+
+use crate::change::{RepoPath, Side};
+
+#[derive(Clone, Debug, Default)]
+pub struct PullRequest {
+    pub number: u64,
+    /// The project that it would merge into.
+    pub project: String,
+    /// Its page.
+    pub url: String,
+    pub title: String,
+    pub description: String,
+    pub state: PullState,
+    pub is_draft: bool,
+    /// The newest commit. This and the other commits may be abbreviated.
+    pub head: String,
+    pub head_branch: String,
+    /// Missing when the fork has been deleted.
+    pub head_project: Option<String>,
+    /// A ref of `project` from which the head can be reached, on forges that keep one.
+    pub head_ref: Option<String>,
+    /// Without `refs/heads/`, like `head_branch`.
+    pub target_branch: String,
+    /// The commit of the target that the forge compares with, or its merge base with the head.
+    pub base: Option<String>,
+    pub merge_commit: Option<String>,
+    /// Whatever else the adapter needs in later calls.
+    pub extra: Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PullState {
+    #[default]
+    Open,
+    Closed,
+    Merged,
+}
+
+impl PullState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Closed => "closed",
+            Self::Merged => "merged",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Issue {
+    /// Such as `#12`.
+    pub name: String,
+    pub title: String,
+    pub body: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Comment {
+    pub id: String,
+    pub author: String,
+    pub body: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Thread {
+    pub id: String,
+    /// Missing for a comment on the pull request as a whole.
+    pub spot: Option<Spot>,
+    pub is_resolved: bool,
+    pub first: Comment,
+    pub replies: Vec<Comment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spot {
+    /// From the repository's root, with no leading slash.
+    pub path: String,
+    /// The last line, if the forge still knows it.
+    pub line: Option<u32>,
+}
+
+/// A comment to post on lines that lie in one hunk of the pull request's diff.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inline {
+    pub path: RepoPath,
+    /// The same as `path`, unless the file was renamed.
+    pub old_path: RepoPath,
+    pub side: Side,
+    pub first: DiffLine,
+    pub last: DiffLine,
+    /// Of the last line without its end, in UTF-16 units.
+    pub last_length: u32,
+    pub body: String,
+}
+
+impl Inline {
+    /// The numbers of the first and the last line on the comment's side.
+    pub fn lines(&self) -> (u32, u32) {
+        match self.side {
+            Side::New => (self.first.new, self.last.new),
+            Side::Old => (self.first.old, self.last.old),
+        }
+    }
+}
+
+/// A line of a diff. On the side that lacks it, the number is that of the next line there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DiffLine {
+    pub kind: LineKind,
+    pub old: u32,
+    pub new: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineKind {
+    Added,
+    Removed,
+    Context,
+}

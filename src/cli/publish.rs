@@ -1,12 +1,80 @@
 //! `prelook publish`.
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
+use super::range::pull_request_number;
 use crate::cli::{Context, Exit};
+use crate::workspace::{PublishOptions, Receipt, Workspace};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Print the plan, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Send without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Put findings whose pushed code has since changed in the summary, instead of holding them back
+    #[arg(long)]
+    allow_stale: bool,
+    /// Do not post these findings
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    leave_out: Vec<String>,
+    /// Publish to this pull request: its own review if it has one, else the branch's
+    #[arg(long, value_name = "N", value_parser = pull_request_number)]
+    pr: Option<u64>,
+}
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    todo!()
+    let workspace = context.workspace_for(args.pr)?;
+    workspace.config(&PublishOptions::default().overrides)?;
+    ensure!(
+        workspace.has_publishable()? || workspace.is_running()?,
+        "There is no review to publish. Run `prelook review` first."
+    );
+    // From here on, whatever goes wrong is a refusal to publish, which has its own exit code.
+    Ok(publish(args, &workspace, context).unwrap_or_else(|error| {
+        context.error(&error);
+        Exit::Failed
+    }))
+}
+
+fn publish(args: Args, workspace: &Workspace, context: &Context) -> Result<Exit> {
+    let Args { dry_run, yes, allow_stale, leave_out, .. } = args;
+    let mut options = PublishOptions { leave_out, allow_stale, ..PublishOptions::default() };
+    if yes && !dry_run {
+        return Ok(report(&context.block_on(workspace.publish_now(options))?, context));
+    }
+    loop {
+        let proposal = context.block_on(workspace.plan_publish(options.clone()))?;
+        context.print(&proposal.markdown);
+        if proposal.is_empty || dry_run {
+            workspace.discard_plan()?;
+            return Ok(Exit::Done);
+        }
+        if !context.is_interactive() {
+            workspace.discard_plan()?;
+            bail!("Nothing was sent, as there is no terminal to ask on. Pass --yes to send this plan.");
+        }
+        let choices = if proposal.findings.is_empty() { "[y/N]" } else { "[y/N, or ids to leave out]" };
+        let answer = context.ask(&format!("{} {choices}", proposal.headline))?.to_lowercase();
+        let ids: Vec<&str> = answer.split([' ', ',']).filter(|id| !id.is_empty()).collect();
+        let is_listed = |start: &&str| proposal.findings.iter().any(|(id, _)| id.starts_with(start));
+        if matches!(answer.as_str(), "y" | "yes") {
+            return Ok(report(&context.block_on(workspace.confirm_publish(Some(&proposal.id)))?, context));
+        } else if ids.is_empty() || !ids.iter().all(is_listed) {
+            workspace.discard_plan()?;
+            context.note("Nothing was sent.");
+            return Ok(Exit::Done);
+        }
+        options.leave_out.extend(ids.into_iter().map(str::to_owned));
+    }
+}
+
+fn report(receipt: &Receipt, context: &Context) -> Exit {
+    context.print(&receipt.headline);
+    for line in receipt.details.iter().chain([&receipt.url]) {
+        context.print(format!("  {}", crate::report::one_line(line)));
+    }
+    if receipt.is_complete { Exit::Done } else { Exit::Failed }
 }

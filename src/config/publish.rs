@@ -16,6 +16,7 @@ pub struct PublishSettings {
     /// Under the style `both`, the mildest severity that gets a comment on its lines.
     pub inline_severity: Severity,
     /// The most findings that get a comment on their lines, 25 at most.
+    #[schemars(range(min = 0, max = 25))]
     pub max_inline: u32,
     /// The summary's heading.
     pub heading: String,
@@ -26,8 +27,6 @@ pub struct PublishSettings {
     /// After a push, delete prelook's earlier comments and post the open findings afresh. Comments
     /// that have replies or were resolved stay.
     pub replace_earlier: bool,
-    /// How many characters of the pull request's earlier threads a review reads.
-    pub thread_characters: usize,
 }
 
 impl Default for PublishSettings {
@@ -41,7 +40,6 @@ impl Default for PublishSettings {
             self_review: false,
             when_empty: false,
             replace_earlier: false,
-            thread_characters: 24_000,
         }
     }
 }

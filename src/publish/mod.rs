@@ -1,14 +1,28 @@
 //! A pure plan from a review and the pull request's state, and its execution.
+//!
+//! What has been posted is read back from the pull request itself, through markers, so a fresh
+//! clone knows as much as the one that posted it.
 
-/// What became of a plan.
-#[derive(Clone, Debug, Default)]
-pub struct Receipt {
-    /// One sentence.
-    pub headline: String,
-    /// What happened to each finding, and what failed, a line each.
-    pub details: Vec<String>,
-    /// The pull request's page.
-    pub url: String,
-    /// False when some of the plan was not carried out.
-    pub is_complete: bool,
-}
+mod comment;
+mod discussion;
+mod head;
+mod journal;
+mod marker;
+mod place;
+mod plan;
+mod preview;
+mod remotes;
+mod send;
+mod session;
+mod summary;
+mod text;
+
+pub use discussion::{Discussion, split_drafts};
+pub use journal::Journal;
+pub use head::Head;
+pub use place::reads_the_same;
+pub use plan::{Choices, Plan, Situation, plan};
+pub use preview::preview;
+pub use remotes::Remotes;
+pub use send::{Receipt, send};
+pub use session::{Range, Session};

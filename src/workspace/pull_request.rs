@@ -1,8 +1,25 @@
 //! What a review learns from its pull request.
 
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
 use super::Workspace;
-use crate::change::Scope;
+use crate::change::{Scope, Text};
 use crate::config::{Config, Overrides};
+use crate::finding::Outcome;
+use crate::forge::{PullRequest, PullState};
+use crate::process::blocking;
+use crate::publish::{Discussion, Remotes, Session, reads_the_same};
+use crate::secrets;
+
+/// How long a review waits for the forge, with a margin under the two seconds that it promises.
+const WAIT: Duration = Duration::from_millis(1800);
+/// The same when the pull request is remembered. A later answer serves the next review.
+const SHORT_WAIT: Duration = Duration::from_millis(400);
+const DESCRIPTION_CHARS: usize = 8000;
+const REMEMBERED_HEADS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct PullContext {
@@ -25,21 +42,233 @@ pub enum Admission {
     Skip(String),
 }
 
+/// A branch's pull request, as it was last seen.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Remembered {
+    number: u64,
+    /// The revisions that may stand for its target, best first.
+    targets: Vec<String>,
+    intent: Vec<(String, String)>,
+    /// The heads that it has had, newest last.
+    pub heads: Vec<String>,
+}
+
 impl Workspace {
     /// What to do before reviewing the pull request named by [`Workspace::for_pull_request`].
-    pub async fn admit_pull_request(&self, overrides: &Overrides) -> anyhow::Result<Admission> {
-        todo!()
+    pub async fn admit_pull_request(&self, overrides: &Overrides) -> Result<Admission> {
+        let Some(number) = self.pull_request else { return Ok(Admission::Go) };
+        let (this, overrides) = (self.clone(), overrides.clone());
+        let session = self.session(&blocking(move || this.config(&overrides)).await?).await?;
+        let pull = session.numbered(number).await?;
+        if pull.state != PullState::Open {
+            return Ok(Admission::Confirm(format!("Pull request #{number} is {}.", pull.state.as_str())));
+        }
+        let is_set = |name| self.env.get(name).is_some_and(|value| !matches!(value, "0" | "false"));
+        Ok(if !is_set("CI") && !is_set("TF_BUILD") {
+            Admission::Go
+        } else if pull.is_draft {
+            Admission::Skip(format!("Pull request #{number} is a draft, so it was not reviewed."))
+        } else if session.discussion(&pull).await.is_ok_and(|own| own.has_reviewed(&pull.head)) {
+            Admission::Skip(format!("The head of pull request #{number} has been reviewed already."))
+        } else {
+            Admission::Go
+        })
     }
 
     /// A sentence on the forge, who the token is, and the branch's pull request. `None` when no
     /// remote is on a forge. An error names the remedy.
-    pub async fn check_forge(&self, config: &Config) -> anyhow::Result<Option<String>> {
-        todo!()
+    pub async fn check_forge(&self, config: &Config) -> Result<Option<String>> {
+        let remotes = Remotes::read(&self.repo, config).await?;
+        if !remotes.has_forge() && !remotes.has_unknown_host() {
+            return Ok(None);
+        }
+        let session = self.session(config).await?;
+        session.require_token()?;
+        let (identity, source) = (session.identity().await?, session.token_source.as_deref().unwrap_or_default());
+        let pull = match session.of_branch().await? {
+            Some(pull) => format!("pull request #{} into {}", pull.number, pull.target_branch),
+            None => "no open pull request".into(),
+        };
+        let (forge, host) = (session.host.adapter.name, &session.host.name);
+        Ok(Some(format!("{forge} at {host}, as {identity} (token from {source}); this branch has {pull}.")))
     }
 
     /// Asks the forge, for two seconds at most unless a pull request was named. Without an answer
     /// it gives the remembered target and a notice; only a named pull request can make it fail.
-    pub(super) async fn pull_context(&self, config: &Config) -> anyhow::Result<PullContext> {
-        Ok(PullContext::default())
+    pub(super) async fn pull_context(&self, config: &Config) -> Result<PullContext> {
+        if let Some(number) = self.pull_request {
+            return self.named_context(number, config).await;
+        }
+        let started = tokio::time::Instant::now();
+        let remotes = match tokio::time::timeout(WAIT, Remotes::read(&self.repo, config)).await {
+            Ok(Ok(remotes)) if remotes.has_forge() => remotes,
+            _ => return Ok(PullContext::default()),
+        };
+        let repo = self.repo.clone();
+        let Some(branch) = blocking(move || repo.branch()).await? else { return Ok(PullContext::default()) };
+        let wait = if self.remembered(&branch).await.is_some() { SHORT_WAIT } else { WAIT };
+
+        let (this, own_config, own_branch) = (self.clone(), config.clone(), branch.clone());
+        let lookup = tokio::spawn(async move { this.look_up(&own_config, remotes, &own_branch).await });
+        let (fresh, trouble) = match tokio::time::timeout_at(started + wait, lookup).await {
+            Ok(Ok(Ok(None))) => {
+                let notices = vec![format!("The branch {branch} has no open pull request.")];
+                return Ok(PullContext { notices, ..PullContext::default() });
+            }
+            Ok(Ok(Ok(fresh))) => (fresh, None),
+            Ok(Ok(Err(error))) => (None, Some(format!("{error:#}"))),
+            Ok(Err(_)) | Err(_) => (None, Some("The forge has not answered yet.".to_owned())),
+        };
+        let known = match fresh {
+            Some(fresh) => Some(fresh),
+            None => self.remembered(&branch).await,
+        };
+        let mut notices = Vec::from_iter(trouble.map(|trouble| match &known {
+            Some(known) => format!("Pull request #{} is taken as it was last seen. {trouble}", known.number),
+            None => format!("The review goes on without its pull request. {trouble}"),
+        }));
+        let Some(Remembered { number, targets, intent, .. }) = known else {
+            return Ok(PullContext { notices, ..PullContext::default() });
+        };
+        let repo = self.repo.clone();
+        let is_here = move |revision: &String| repo.resolve(revision).is_ok_and(|commit| commit.is_some());
+        let target = blocking(move || Ok(targets.into_iter().find(is_here))).await?;
+        if target.is_none() {
+            notices.push(format!("The target of pull request #{number} has not been fetched. Run `git fetch`."));
+        }
+        Ok(PullContext { target, scope: None, intent, notices })
     }
+
+    async fn named_context(&self, number: u64, config: &Config) -> Result<PullContext> {
+        let session = self.session(config).await?;
+        let pull = session.numbered(number).await?;
+        let range = session.range(&pull).await?;
+        let (mut intent, mut notices) = (description(&pull), Vec::new());
+        match self.read_discussion(&session, &pull, config).await {
+            Ok(more) => intent.extend(more),
+            Err(error) => notices.push(format!("The pull request's threads were not read. {error:#}")),
+        }
+        Ok(PullContext { target: Some(range.base.name), scope: Some(Scope::Commit(range.head)), intent, notices })
+    }
+
+    /// Finds the branch's pull request. The target is remembered before the threads are asked for,
+    /// so that a review which stops waiting has that much.
+    async fn look_up(&self, config: &Config, remotes: Remotes, branch: &str) -> Result<Option<Remembered>> {
+        let session = Session::open(&self.repo, config, remotes, Some(branch)).await?;
+        session.require_token()?;
+        let Some(pull) = session.of_branch().await? else {
+            self.remember(branch, None).await;
+            return Ok(None);
+        };
+        let mut known = self.note_pull(branch, &session, &pull).await;
+        known.intent = [description(&pull), self.read_discussion(&session, &pull, config).await?].concat();
+        self.remember(branch, Some(known.clone())).await;
+        Ok(Some(known))
+    }
+
+    /// Remembers the target and the head of the branch's pull request.
+    pub(super) async fn note_pull(&self, branch: &str, session: &Session, pull: &PullRequest) -> Remembered {
+        let earlier = self.remembered(branch).await.filter(|own| own.number == pull.number);
+        let fresh = || Remembered { number: pull.number, intent: description(pull), ..Remembered::default() };
+        let mut known = earlier.unwrap_or_else(fresh);
+        known.targets = session.local_targets(pull);
+        known.heads.retain(|head| *head != pull.head);
+        known.heads.push(pull.head.clone());
+        known.heads.drain(..known.heads.len().saturating_sub(REMEMBERED_HEADS));
+        self.remember(branch, Some(known.clone())).await;
+        known
+    }
+
+    async fn remembered(&self, branch: &str) -> Option<Remembered> {
+        let (this, key) = (self.clone(), memory_key(branch));
+        blocking(move || this.existing_store()?.map_or(Ok(None), |store| store.note(&key))).await.ok()?
+    }
+
+    /// A store that cannot be written only makes the next review wait longer.
+    async fn remember(&self, branch: &str, known: Option<Remembered>) {
+        let (this, key) = (self.clone(), memory_key(branch));
+        let write = move || match (this.existing_store()?, known) {
+            (Some(store), Some(known)) => store.set_note(&key, &known),
+            (Some(store), None) => store.take_note::<Remembered>(&key).map(drop),
+            (None, _) => Ok(()),
+        };
+        blocking(write).await.ok();
+    }
+
+    /// The linked issues and the earlier threads.
+    async fn read_discussion(&self, session: &Session, pull: &PullRequest, config: &Config) -> Result<Vec<(String, String)>> {
+        session.require_token()?;
+        let (issues, discussion) = tokio::join!(session.linked_issues(pull), session.discussion(pull));
+        let discussion = discussion?;
+        self.record_outcomes(&discussion, &pull.head).await;
+        // A token may well read pull requests and not issues.
+        let issues = issues.unwrap_or_default().into_iter().take(3);
+        let mut intent: Vec<_> =
+            issues.map(|issue| (format!("the linked issue {}", issue.name), titled(&issue.title, &issue.body))).collect();
+        let threads = discussion.transcript(config.settings.limits.thread_chars as usize);
+        if !threads.is_empty() {
+            let label = "the earlier threads of the pull request; do not raise again what they have rejected";
+            intent.push((label.into(), secrets::mask(&threads).into_owned()));
+        }
+        Ok(intent)
+    }
+
+    /// Records what people did with our comments, for the findings that this repository knows.
+    pub(super) async fn record_outcomes(&self, discussion: &Discussion, head: &str) {
+        let seen: Vec<(String, bool)> = (discussion.records.iter())
+            .map(|record| (record, record.live().is_some_and(|posted| posted.thread.is_resolved)))
+            .filter(|(record, is_resolved)| *is_resolved || record.has_replies())
+            .map(|(record, is_resolved)| (record.marker.id.clone(), is_resolved))
+            .collect();
+        if seen.is_empty() {
+            return;
+        }
+        let (this, head) = (self.clone(), head.to_owned());
+        let record = move || {
+            for known in this.existing_store()?.map_or(Ok(Vec::new()), |store| store.known())? {
+                let finding = &known.finding;
+                let Some((id, is_resolved)) = seen.iter().find(|(id, _)| *id == finding.id) else { continue };
+                let is_unchanged = || {
+                    let pushed = this.repo.blob(&head, &finding.path).ok().flatten();
+                    let local = this.working_file(&finding.path).ok().map(|(content, _)| Text::new(&content));
+                    let is_same = |text: Text| reads_the_same(finding, &text);
+                    // A thread is often resolved between the fix and its push.
+                    pushed.and_then(|bytes| Text::decode(&bytes)).is_some_and(is_same)
+                        && (this.pull_request.is_some() || local.is_some_and(is_same))
+                };
+                match known.outcome {
+                    Outcome::Ignored | Outcome::Replied if *is_resolved && is_unchanged() => {
+                        this.record(id, Outcome::ResolvedUnchanged)?;
+                    }
+                    Outcome::Ignored if !is_resolved => this.record(id, Outcome::Replied)?,
+                    _ => {}
+                }
+            }
+            Ok(())
+        };
+        // Statistics are no reason to stop a review or a publish.
+        blocking(record).await.ok();
+    }
+
+    pub(super) async fn session(&self, config: &Config) -> Result<Session> {
+        if self.is_isolated {
+            bail!("A review that is being measured has no forge.");
+        }
+        let repo = self.repo.clone();
+        let branch = blocking(move || repo.branch()).await?;
+        Session::open(&self.repo, config, Remotes::read(&self.repo, config).await?, branch.as_deref()).await
+    }
+}
+
+fn memory_key(branch: &str) -> String {
+    format!("pull request of:{branch}")
+}
+
+fn description(pull: &PullRequest) -> Vec<(String, String)> {
+    vec![("the pull request's title and description".into(), titled(&pull.title, &pull.description))]
+}
+
+fn titled(title: &str, body: &str) -> String {
+    secrets::mask(format!("{title}\n\n{body}").trim()).chars().take(DESCRIPTION_CHARS).collect()
 }

@@ -1,0 +1,129 @@
+//! The pull request's head as git has it, read once so that planning needs no I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::{Discussion, Range, reads_the_same};
+use crate::change::{FileChange, RepoPath, Scope, Text, digest};
+use crate::finding::Review;
+use crate::git::{Repo, SnapshotOptions};
+
+const MAX_FILE_BYTES: u64 = 4 << 20;
+/// How far back a finding's code is looked for among the pushed commits.
+const EARLIER_COMMITS: usize = 30;
+/// Shorter lines, such as `return None`, give nothing away.
+const TELLING_LINE: usize = 16;
+
+#[derive(Debug, Default)]
+pub struct Head {
+    pub commit: String,
+    /// The pull request's diff. It comes from git, since a forge's has a size limit.
+    pub files: Vec<FileChange>,
+    /// The files that findings and markers name, in the diff or not.
+    pub texts: BTreeMap<RepoPath, Text>,
+    /// Of those, the ones that read the same in the work tree.
+    pub checked_out: BTreeSet<RepoPath>,
+    /// By finding: an earlier pushed commit on which its code read as it was reviewed.
+    pub pushed_at: BTreeMap<String, String>,
+    /// Lines that the user has and the pull request lacks, without their indentation.
+    pub unpushed_lines: BTreeSet<String>,
+}
+
+impl Head {
+    /// Blocks. `earlier_heads` are commits that the pull request is known to have had as its head.
+    pub fn read(
+        repo: &Repo,
+        range: &Range,
+        review: &Review,
+        discussion: &Discussion,
+        earlier_heads: &[String],
+    ) -> Result<Self> {
+        let options = SnapshotOptions {
+            scope: Scope::Commit(range.head.clone()),
+            max_file_bytes: MAX_FILE_BYTES,
+            max_files: 10_000,
+            ..SnapshotOptions::default()
+        };
+        let files = repo.snapshot(&range.base, &options)?.0.files;
+        let mut head = Self { commit: range.head.clone(), files, ..Self::default() };
+        let text_at = |commit: &str, path: &RepoPath| {
+            anyhow::Ok(repo.blob(commit, path)?.and_then(|bytes| Text::decode(&bytes)).unwrap_or_default())
+        };
+
+        let findings = review.findings.iter().chain(&review.fixed);
+        let edited = findings.clone().flat_map(|finding| &finding.fix).flat_map(|fix| fix.paths());
+        let marked = discussion.records.iter().filter_map(|record| RepoPath::new(&record.marker.path));
+        let named = findings.map(|finding| &finding.path).chain(edited).chain(review.reviewed.keys());
+        for path in named.cloned().chain(marked).collect::<BTreeSet<_>>() {
+            let text = match head.file(&path) {
+                Some(file) => file.new.clone(),
+                None => text_at(&range.head, &path)?,
+            };
+            let local = work_tree_text(repo, &path);
+            if local == text || review.pull_request.is_some() {
+                head.checked_out.insert(path.clone());
+            } else {
+                let pushed: BTreeSet<&str> = text.lines().map(str::trim).collect();
+                let lines = local.lines().map(str::trim);
+                let own = lines.filter(|line| line.len() >= TELLING_LINE && !pushed.contains(line));
+                head.unpushed_lines.extend(own.map(str::to_owned));
+            }
+            head.texts.insert(path, text);
+        }
+        // A line that the pull request shows elsewhere is no secret.
+        let shown = head.files.iter().flat_map(|file| file.old.lines().chain(file.new.lines()));
+        for line in shown {
+            head.unpushed_lines.remove(line.trim());
+        }
+
+        let stale: Vec<_> = (review.findings.iter())
+            .filter(|finding| !reads_the_same(finding, &head.text(&finding.path)))
+            .collect();
+        if !stale.is_empty() {
+            let pushed = repo.commits(&range.base.commit, &range.head, EARLIER_COMMITS)?;
+            let mut commits: Vec<String> = pushed.into_iter().map(|commit| commit.id).collect();
+            commits.extend_from_slice(earlier_heads);
+            commits.sort_by_key(|commit| Some(commit) != review.head.as_ref());
+            let mut texts = BTreeMap::new();
+            for finding in stale {
+                let found = commits.iter().find(|commit| {
+                    // A commit that a forced push replaced may be gone.
+                    let read = || text_at(commit, &finding.path).unwrap_or_default();
+                    reads_the_same(finding, texts.entry((*commit, &finding.path)).or_insert_with(read))
+                });
+                head.pushed_at.extend(found.map(|commit| (finding.id.clone(), commit.clone())));
+            }
+        }
+        Ok(head)
+    }
+
+    /// A file of the diff, if it is text that can be commented on.
+    pub fn file(&self, path: &RepoPath) -> Option<&FileChange> {
+        let index = self.files.binary_search_by(|file| file.path.cmp(path)).ok()?;
+        self.files.get(index).filter(|file| file.skip.is_none())
+    }
+
+    pub fn changes(&self, path: &RepoPath) -> bool {
+        self.files.binary_search_by(|file| file.path.cmp(path)).is_ok()
+    }
+
+    /// Empty for a file that the head lacks.
+    pub fn text(&self, path: &RepoPath) -> Text {
+        let in_diff = || self.file(path).map(|file| file.new.clone());
+        self.texts.get(path).cloned().or_else(in_diff).unwrap_or_default()
+    }
+
+    /// Whether the review read the file just as the head has it.
+    pub fn was_read(&self, path: &RepoPath, review: &Review) -> bool {
+        review.reviewed.get(path) == Some(&digest([self.text(path).as_str()]))
+    }
+}
+
+/// Empty for whatever is not a plain text file.
+fn work_tree_text(repo: &Repo, path: &RepoPath) -> Text {
+    let file = path.to_path(repo.root());
+    let is_plain = file.symlink_metadata().is_ok_and(|own| own.is_file() && own.len() <= MAX_FILE_BYTES);
+    let bytes = is_plain.then(|| std::fs::read(file).ok()).flatten();
+    bytes.and_then(|bytes| Text::decode(&bytes)).unwrap_or_default()
+}

@@ -1,0 +1,253 @@
+//! One repository's dealings with its forge: finding a pull request, and reading it.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use futures::future::join_all;
+use tokio::sync::OnceCell;
+
+use super::remotes::Pushed;
+use super::{Discussion, Remotes};
+use crate::change::{Base, Scope};
+use crate::config::Config;
+use crate::forge::{self, Comment, Failure, Forge, Host, PullRequest, PullState, Rules};
+use crate::git::Repo;
+use crate::process::blocking;
+
+pub struct Session {
+    pub(super) forge: Box<dyn Forge>,
+    pub host: Host,
+    /// A variable's name, or the program that gave the token.
+    pub token_source: Option<String>,
+    token_advice: String,
+    repo: Repo,
+    remotes: Remotes,
+    pushed: Pushed,
+    identity: OnceCell<String>,
+}
+
+/// A pull request's change, with both ends in the local repository.
+#[derive(Clone, Debug)]
+pub struct Range {
+    pub base: Base,
+    /// The whole id.
+    pub head: String,
+}
+
+impl Session {
+    /// Sends no request. An error means that no remote is on a known forge.
+    pub async fn open(repo: &Repo, config: &Config, mut remotes: Remotes, branch: Option<&str>) -> Result<Self> {
+        let (own, branch) = (repo.clone(), branch.map(str::to_owned));
+        let pushed = blocking(move || branch.map_or(Ok(Pushed::default()), |branch| Pushed::read(&own, &branch))).await?;
+        let host = remotes.choose(pushed.remote.as_deref(), config)?;
+        let (forge, token_source) = host.connect(config).await?;
+        let identity = OnceCell::new_with(host.declared.as_ref().and_then(|forge| forge.user.clone()));
+        let token_advice = host.token_advice(config);
+        Ok(Self { forge, host, token_source, token_advice, repo: repo.clone(), remotes, pushed, identity })
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.host.adapter.rules
+    }
+
+    pub fn require_token(&self) -> Result<()> {
+        ensure!(self.token_source.is_some(), "There is no token for {}. {}", self.host.name, self.token_advice);
+        Ok(())
+    }
+
+    pub async fn identity(&self) -> forge::Result<&str> {
+        Ok(self.identity.get_or_try_init(|| self.forge.identity()).await?)
+    }
+
+    /// Names the pull request among those of all forges.
+    pub fn name_of(&self, pull: &PullRequest) -> String {
+        format!("{}/{}#{}", self.host.name, pull.project, pull.number)
+    }
+
+    pub async fn discussion(&self, pull: &PullRequest) -> forge::Result<Discussion> {
+        let (identity, threads) = tokio::try_join!(self.identity(), self.forge.threads(pull))?;
+        Ok(Discussion::read(threads, identity))
+    }
+
+    pub async fn drafts(&self, pull: &PullRequest) -> forge::Result<Vec<Comment>> {
+        self.forge.drafts(pull, self.identity().await?).await
+    }
+
+    pub async fn linked_issues(&self, pull: &PullRequest) -> forge::Result<Vec<forge::Issue>> {
+        self.forge.linked_issues(pull).await
+    }
+
+    /// The pull request as it is now.
+    pub async fn read(&self, project: &str, number: u64) -> forge::Result<PullRequest> {
+        let pull = self.forge.pull_request(project, number).await?;
+        // These go on to git's command line, and into comments.
+        let is_commit = |id: &str| id.len() >= 7 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+        if !is_commit(&pull.head) {
+            return Err(forge::Error::malformed("the pull request's head"));
+        }
+        let (base, merge_commit) = (pull.base.filter(|id| is_commit(id)), pull.merge_commit.filter(|id| is_commit(id)));
+        Ok(PullRequest { base, merge_commit, ..pull })
+    }
+
+    /// The pull request of that number in a remote's project, or else in the one it was forked from.
+    pub async fn numbered(&self, number: u64) -> Result<PullRequest> {
+        let mut projects = self.remotes.projects();
+        let own = projects.len();
+        let mut index = 0;
+        while let Some(project) = projects.get(index).cloned() {
+            match self.read(&project, number).await {
+                Err(error) if error.failure == Failure::Missing => {}
+                result => return Ok(result?),
+            }
+            index += 1;
+            if index == own {
+                let parent = self.forge.parent(&project).await.ok().flatten();
+                projects.extend(parent.filter(|parent| !projects.contains(parent)));
+            }
+        }
+        let advice = match self.token_source {
+            Some(_) => "Check the number, and that the token may read the project.",
+            None => &self.token_advice,
+        };
+        bail!("{} shows no pull request #{number} in {}. {advice}", self.host.name, projects.join(" or "))
+    }
+
+    /// The open pull request whose head is the branch as it was pushed.
+    pub async fn of_branch(&self) -> Result<Option<PullRequest>> {
+        if let Some(number) = self.pushed.number {
+            return self.numbered(number).await.map(Some);
+        }
+        let projects = self.remotes.projects();
+        for head in self.remotes.head_projects(&self.pushed) {
+            let mut found = self.search(&projects, &head).await?;
+            if found.is_empty() && !self.pushed.names.is_empty() {
+                let parent = self.forge.parent(&head).await?;
+                let is_new = |parent: &String| !projects.iter().any(|own| own.eq_ignore_ascii_case(parent));
+                found = self.search(&Vec::from_iter(parent.filter(is_new)), &head).await?;
+            }
+            match &found[..] {
+                [] => {}
+                [(project, number)] => return Ok(Some(self.read(project, *number).await?)),
+                several => {
+                    let names: Vec<_> = several.iter().map(|(project, number)| format!("{project}#{number}")).collect();
+                    bail!("This branch has several open pull requests: {}. Choose one with `--pr N`.", names.join(", "))
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// One project that the token cannot see does not hide the others.
+    async fn search(&self, projects: &[String], head: &str) -> Result<Vec<(String, u64)>> {
+        for name in &self.pushed.names {
+            let lists = join_all(projects.iter().map(|project| self.forge.find(project, head, name))).await;
+            let has_answer = lists.iter().any(Result::is_ok);
+            let mut found = Vec::new();
+            for (project, list) in projects.iter().zip(lists) {
+                match list {
+                    Err(error) if has_answer && matches!(error.failure, Failure::Missing | Failure::Forbidden) => {}
+                    list => found.extend(list?.into_iter().map(|number| (project.clone(), number))),
+                }
+            }
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// The revisions that may stand for the pull request's target here, best first.
+    pub fn local_targets(&self, pull: &PullRequest) -> Vec<String> {
+        let branch = &pull.target_branch;
+        let tracking = |project: &str| Some(format!("{}/{branch}", self.remotes.of_project(project)?.name));
+        let in_fork = pull.head_project.as_deref().and_then(tracking);
+        [tracking(&pull.project), pull.base.clone(), in_fork, Some(branch.clone())].into_iter().flatten().collect()
+    }
+
+    /// Fetches whatever is missing of the pull request's change, into `refs/prelook/`.
+    pub async fn range(&self, pull: &PullRequest) -> Result<Range> {
+        let (repo, remotes, pull) = (self.repo.clone(), self.remotes.clone(), pull.clone());
+        blocking(move || {
+            let fetcher = Fetcher { repo: &repo, remotes: &remotes, pull: &pull };
+            let head = fetcher.head()?;
+            Ok(Range { base: fetcher.base(&head)?, head })
+        })
+        .await
+    }
+}
+
+struct Fetcher<'a> {
+    repo: &'a Repo,
+    remotes: &'a Remotes,
+    pull: &'a PullRequest,
+}
+
+impl Fetcher<'_> {
+    /// Gives the ref that now holds `source`.
+    fn fetch(&self, project: &str, source: &str, name: &str) -> Result<String> {
+        ensure!(!source.contains([':', '*']), "`{source}` is not a ref.");
+        let name = format!("pull/{}/{name}", self.pull.number);
+        self.repo.fetch(&self.remotes.fetch_source(project)?, source, &name)?;
+        Ok(format!("refs/prelook/{name}"))
+    }
+
+    fn head(&self) -> Result<String> {
+        let pull = self.pull;
+        let branch = format!("refs/heads/{}", pull.head_branch);
+        let sources = [
+            pull.head_ref.as_ref().map(|source| (&pull.project, source)),
+            pull.head_project.as_ref().map(|project| (project, &branch)),
+            Some((&pull.project, &pull.head)),
+        ];
+        let (mut sources, mut failure) = (sources.into_iter().flatten(), None);
+        loop {
+            if let Some(head) = self.repo.resolve(&pull.head)? {
+                return Ok(head);
+            }
+            let Some((project, source)) = sources.next() else {
+                let failure = failure.unwrap_or_else(|| anyhow!("it has just moved; try again"));
+                return Err(failure.context(format!("Cannot fetch the head of pull request #{}", pull.number)));
+            };
+            failure = failure.or(self.fetch(project, source, "head").err());
+        }
+    }
+
+    /// Once merged, the head is part of the target, so the range starts from what the target was.
+    fn base(&self, head: &str) -> Result<Base> {
+        let (pull, repo) = (self.pull, self.repo);
+        let scope = Scope::Commit(head.to_owned());
+        let tracking = self.remotes.of_project(&pull.project).map(|own| format!("{}/{}", own.name, pull.target_branch));
+        let is_open = pull.state == PullState::Open;
+        let named = pull.base.iter().cloned().chain(pull.merge_commit.iter().map(|merge| format!("{merge}^1")));
+        let named: Vec<String> = named.collect();
+        let from_named = || {
+            let present = named.iter().filter_map(|revision| repo.resolve(revision).ok().flatten());
+            let mut bases = present.filter_map(|commit| Some(repo.target(Some(&commit), &scope).ok()?.base));
+            bases.find(|base| is_open || base.commit != head)
+        };
+        let base = match from_named() {
+            Some(base) => base,
+            None => {
+                let target = self.fetch(&pull.project, &format!("refs/heads/{}", pull.target_branch), "target");
+                if let (None, Some(commit)) = (from_named(), &pull.base) {
+                    // A shallow clone, or a target that has been deleted, may lack it still.
+                    self.fetch(&pull.project, commit, "base").ok();
+                }
+                match from_named() {
+                    Some(base) => base,
+                    None => {
+                        let target = target.with_context(|| format!("Cannot fetch the target of pull request #{}", pull.number))?;
+                        let base = repo.target(Some(&target), &scope)?.base;
+                        ensure!(
+                            is_open || base.commit != head,
+                            "Cannot tell where pull request #{} began. Run `git fetch --unshallow`, or review it with `--base`.",
+                            pull.number
+                        );
+                        base
+                    }
+                }
+            }
+        };
+        // The usual name reads better, where it means the same.
+        let is_same = |name: &String| repo.merge_base(name, head).ok().flatten().as_ref() == Some(&base.commit);
+        Ok(Base { name: tracking.filter(is_same).unwrap_or(base.name), commit: base.commit })
+    }
+}

@@ -54,14 +54,21 @@ fn publish(args: Args, workspace: &Workspace, context: &Context) -> Result<Exit>
         }
         if !context.is_interactive() {
             workspace.discard_plan()?;
-            bail!("Nothing was sent, as there is no terminal to ask on. Pass --yes to send this plan.");
+            bail!(
+                "Nothing was sent, as there is no terminal to ask on. Pass --yes to send this plan."
+            );
         }
-        let choices = if proposal.findings.is_empty() { "[y/N]" } else { "[y/N, or ids to leave out]" };
+        let choices =
+            if proposal.findings.is_empty() { "[y/N]" } else { "[y/N, or ids to leave out]" };
         let answer = context.ask(&format!("{} {choices}", proposal.headline))?.to_lowercase();
         let ids: Vec<&str> = answer.split([' ', ',']).filter(|id| !id.is_empty()).collect();
-        let is_listed = |start: &&str| proposal.findings.iter().any(|(id, _)| id.starts_with(start));
+        let is_listed =
+            |start: &&str| proposal.findings.iter().any(|(id, _)| id.starts_with(start));
         if matches!(answer.as_str(), "y" | "yes") {
-            return Ok(report(&context.block_on(workspace.confirm_publish(Some(&proposal.id)))?, context));
+            return Ok(report(
+                &context.block_on(workspace.confirm_publish(Some(&proposal.id)))?,
+                context,
+            ));
         } else if ids.is_empty() || !ids.iter().all(is_listed) {
             workspace.discard_plan()?;
             context.note("Nothing was sent.");

@@ -130,7 +130,9 @@ impl Api {
                         wait.filter(|wait| *wait <= LONGEST_WAIT).map(|wait| Instant::now() + wait);
                     Ok(Reply { url, headers, json })
                 }
-                (200..300, None) if bytes.trim_ascii().starts_with(b"<") => Err(self.sign_in_page()),
+                (200..300, None) if bytes.trim_ascii().starts_with(b"<") => {
+                    Err(self.sign_in_page())
+                }
                 (200..300, None) => Err(Error::malformed("JSON")),
                 (300..400, _) => Err(self.redirect(header(&headers, "location"))),
                 _ => Err(self.refusal(status, &method, &said)),
@@ -140,7 +142,8 @@ impl Api {
 
     /// The token goes to the API's origin alone, whatever address a reply names.
     fn address(&self, path: &str) -> Result<Url> {
-        let whole = if path.starts_with('/') { format!("{}{path}", self.root()) } else { path.into() };
+        let whole =
+            if path.starts_with('/') { format!("{}{path}", self.root()) } else { path.into() };
         let url = Url::parse(&whole).ok().filter(|url| url.origin() == self.root.origin());
         url.ok_or_else(|| self.redirect(Some(path)))
     }
@@ -152,7 +155,8 @@ impl Api {
         body: Option<&Value>,
     ) -> Result<(u16, HeaderMap, Vec<u8>)> {
         let client = http::client(url).await;
-        let client = client.map_err(|error| Error::new(Failure::Unreachable, format!("{error:#}")))?;
+        let client =
+            client.map_err(|error| Error::new(Failure::Unreachable, format!("{error:#}")))?;
         let mut request = client.request(method.clone(), url.clone()).timeout(TIMEOUT);
         for (name, value) in (self.host.adapter.headers)(self.token.as_ref()) {
             let mut value = HeaderValue::from_str(&value)
@@ -234,7 +238,8 @@ impl Api {
             }
             (403, Some(token)) => {
                 let hint = if method == Method::GET { "" } else { " It may be read-only." };
-                let message = format!("{name} does not let {token} do this ({said}).{hint} {advice}");
+                let message =
+                    format!("{name} does not let {token} do this ({said}).{hint} {advice}");
                 (Failure::Forbidden, message)
             }
             (404 | 410, token) => {
@@ -289,7 +294,8 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     let until = |time: SystemTime| time.duration_since(SystemTime::now()).unwrap_or_default();
     if let Some(value) = header(headers, "retry-after") {
-        let seconds = value.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let seconds =
+            value.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         return seconds.or_else(|| httpdate::parse_http_date(value).ok().map(until));
     }
     ["x-ratelimit", "ratelimit"].iter().find_map(|prefix| {
@@ -319,7 +325,8 @@ pub fn complaint(body: &Value) -> String {
 
 /// `text` as one part of a path, or as one value of a query.
 pub fn encode(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
     utf8_percent_encode(text, RESERVED).to_string()
 }
 

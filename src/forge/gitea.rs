@@ -56,10 +56,12 @@ impl Gitea {
     /// Some lists give only their length, and a server may cap a page below what was asked for.
     async fn list(&self, path: &str) -> Result<Vec<Value>> {
         let next = |reply: &Reply| {
-            let page: usize = reply.url.query_pairs().find(|(name, _)| name == "page")?.1.parse().ok()?;
+            let page: usize =
+                reply.url.query_pairs().find(|(name, _)| name == "page")?.1.parse().ok()?;
             let total: usize = reply.header("x-total-count")?.parse().ok()?;
             let count = items(&reply.json).len();
-            (count > 0 && page * count < total).then(|| reply.url_with("page", &(page + 1).to_string()))
+            (count > 0 && page * count < total)
+                .then(|| reply.url_with("page", &(page + 1).to_string()))
         };
         self.api.pages(path, "", |reply| reply.next_by_link().or_else(|| next(reply))).await
     }
@@ -72,7 +74,9 @@ impl Gitea {
     async fn comments_of(&self, pull: &PullRequest, reviews: &[Value]) -> Result<Vec<Value>> {
         let paths: Vec<String> = (reviews.iter())
             .filter(|review| review["comments_count"] != 0)
-            .map(|review| format!("{}/reviews/{}/comments", pull_path(pull), encode(&text(&review["id"]))))
+            .map(|review| {
+                format!("{}/reviews/{}/comments", pull_path(pull), encode(&text(&review["id"])))
+            })
             .collect();
         let lists = futures::stream::iter(paths)
             .map(|path| async move { self.api.pages(&path, "", |_| None).await });
@@ -147,7 +151,8 @@ impl Forge for Gitea {
 
     async fn drafts(&self, pull: &PullRequest, identity: &str) -> Result<Vec<Comment>> {
         let mut reviews = self.reviews(pull).await?;
-        reviews.retain(|review| review["state"] == "PENDING" && review["user"]["login"] == identity);
+        reviews
+            .retain(|review| review["state"] == "PENDING" && review["user"]["login"] == identity);
         let comments = self.comments_of(pull, &reviews).await?;
         let with_text = reviews.iter().filter(|review| !text(&review["body"]).is_empty());
         Ok(comments.iter().chain(with_text).map(read_comment).collect())
@@ -163,9 +168,11 @@ impl Forge for Gitea {
             json!({ "path": comment.path, "body": comment.body, side: comment.lines().1 })
         };
         let comments: Vec<Value> = all.iter().map(placed).collect();
-        let review =
-            json!({ "commit_id": pull.head, "body": body, "event": "COMMENT", "comments": comments });
-        self.api.write(Method::POST, &format!("{}/reviews", pull_path(pull)), review).await.map(drop)
+        let review = json!({ "commit_id": pull.head, "body": body, "event": "COMMENT", "comments": comments });
+        self.api
+            .write(Method::POST, &format!("{}/reviews", pull_path(pull)), review)
+            .await
+            .map(drop)
     }
 
     async fn post_inline(&self, pull: &PullRequest, comment: &Inline) -> Result<()> {
@@ -186,7 +193,8 @@ impl Forge for Gitea {
     }
 
     async fn resolve(&self, pull: &PullRequest, thread: &Thread) -> Result<()> {
-        let path = format!("{}/pulls/comments/{}/resolve", repository(&pull.project), encode(&thread.id));
+        let path =
+            format!("{}/pulls/comments/{}/resolve", repository(&pull.project), encode(&thread.id));
         match self.api.write(Method::POST, &path, Value::Null).await {
             // The route came with Gitea 1.26.
             Err(error) if error.failure == Failure::Missing => Err(Error::unsupported("resolve")),
@@ -204,15 +212,18 @@ fn group_by_line(comments: &[Value]) -> Vec<Thread> {
     let mut threads: Vec<(&Value, Thread)> = Vec::new();
     for json in comments {
         let comment = read_comment(json);
-        let shares = |first: &Value, fields: &[&str]| fields.iter().all(|name| first[name] == json[name]);
+        let shares =
+            |first: &Value, fields: &[&str]| fields.iter().all(|name| first[name] == json[name]);
         let place = ["path", "position", "original_position"];
         let on_line = || threads.iter().enumerate().filter(|(_, (first, _))| shares(first, &place));
-        let in_review = on_line().rfind(|(_, (first, _))| shares(first, &["pull_request_review_id"]));
+        let in_review =
+            on_line().rfind(|(_, (first, _))| shares(first, &["pull_request_review_id"]));
         let parent = in_review.or_else(|| on_line().next_back()).map(|(index, _)| index);
         match parent.filter(|_| !comment.body.contains(&format!("\n<!-- {MARKER_WORD}"))) {
             Some(index) => threads[index].1.replies.push(comment),
             None => {
-                let line = line_number(&json["position"]).or(line_number(&json["original_position"]));
+                let line =
+                    line_number(&json["position"]).or(line_number(&json["original_position"]));
                 let thread = Thread {
                     id: comment.id.clone(),
                     spot: Some(Spot { path: text(&json["path"]), line }),

@@ -56,8 +56,7 @@ const ISSUES: &str = "query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     closingIssuesReferences(first: 3) { nodes { number title body } } } } }";
 
-const RESOLVE: &str =
-    "mutation($thread: ID!) { resolveReviewThread(input: { threadId: $thread }) { thread { id } } }";
+const RESOLVE: &str = "mutation($thread: ID!) { resolveReviewThread(input: { threadId: $thread }) { thread { id } } }";
 
 fn locate(remote: &RemoteUrl, origin: &str, _api: Option<&str>) -> Option<Location> {
     let (_, project) = remote.split_project(2)?;
@@ -168,9 +167,11 @@ impl Forge for Github {
 
     async fn post_review(&self, pull: &PullRequest, body: &str, all: &[Inline]) -> Result<()> {
         let comments: Vec<Value> = all.iter().map(placed).collect();
-        let review =
-            json!({ "commit_id": pull.head, "body": body, "event": "COMMENT", "comments": comments });
-        self.api.write(Method::POST, &format!("{}/reviews", pull_path(pull)), review).await.map(drop)
+        let review = json!({ "commit_id": pull.head, "body": body, "event": "COMMENT", "comments": comments });
+        self.api
+            .write(Method::POST, &format!("{}/reviews", pull_path(pull)), review)
+            .await
+            .map(drop)
     }
 
     async fn post_inline(&self, pull: &PullRequest, comment: &Inline) -> Result<()> {
@@ -211,7 +212,8 @@ fn comment_path(pull: &PullRequest, thread: &Thread) -> String {
 fn placed(comment: &Inline) -> Value {
     let side = if comment.side == Side::New { "RIGHT" } else { "LEFT" };
     let (first, last) = comment.lines();
-    let mut placed = json!({ "path": comment.path, "body": comment.body, "line": last, "side": side });
+    let mut placed =
+        json!({ "path": comment.path, "body": comment.body, "line": last, "side": side });
     if first < last {
         placed["start_line"] = first.into();
         placed["start_side"] = side.into();
@@ -220,7 +222,8 @@ fn placed(comment: &Inline) -> Value {
 }
 
 fn line_thread(node: &Value) -> Option<Thread> {
-    let published = items(&node["comments"]["nodes"]).iter().filter(|node| node["state"] != "PENDING");
+    let published =
+        items(&node["comments"]["nodes"]).iter().filter(|node| node["state"] != "PENDING");
     let mut comments = published.map(|comment| {
         // GraphQL leaves out the ending that REST gives an app's name, and that no person's can have.
         let ending = if comment["author"]["__typename"] == "Bot" { "[bot]" } else { "" };
@@ -270,7 +273,8 @@ pub(super) fn read_pull(pull: &Value, project: &str) -> Result<PullRequest> {
     };
     Ok(PullRequest {
         number,
-        project: optional_text(&pull["base"]["repo"]["full_name"]).unwrap_or_else(|| project.into()),
+        project: optional_text(&pull["base"]["repo"]["full_name"])
+            .unwrap_or_else(|| project.into()),
         url: text(&pull["html_url"]),
         title: text(&pull["title"]),
         description: text(&pull["body"]),
@@ -282,7 +286,8 @@ pub(super) fn read_pull(pull: &Value, project: &str) -> Result<PullRequest> {
         head_ref: Some(format!("refs/pull/{number}/head")),
         target_branch: text(&pull["base"]["ref"]),
         base: optional_text(&pull["base"]["sha"]),
-        merge_commit: optional_text(&pull["merge_commit_sha"]).filter(|_| state == PullState::Merged),
+        merge_commit: optional_text(&pull["merge_commit_sha"])
+            .filter(|_| state == PullState::Merged),
         extra: Value::Null,
     })
 }

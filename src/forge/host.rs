@@ -35,7 +35,9 @@ impl Site {
             // SSH has a port of its own, which says nothing of the web's.
             .or_else(|| {
                 let is_named = |own: RemoteUrl| own.host == remote.host;
-                all().find(|forge| remote.web_scheme.is_none() && address(forge).is_some_and(is_named))
+                all().find(|forge| {
+                    remote.web_scheme.is_none() && address(forge).is_some_and(is_named)
+                })
             });
         let (adapter, name, scheme) = match declared {
             Some(forge) => {
@@ -46,11 +48,12 @@ impl Site {
                 let scheme = remote.web_scheme.or(web.as_ref().unwrap_or(&own).web_scheme);
                 (adapter, web.unwrap_or(own).authority(), scheme.unwrap_or("https"))
             }
-            None => ADAPTERS
-                .iter()
-                .find_map(|adapter| Some((adapter, (adapter.public_host)(&remote.host)?, "https")))?,
+            None => ADAPTERS.iter().find_map(|adapter| {
+                Some((adapter, (adapter.public_host)(&remote.host)?, "https"))
+            })?,
         };
-        let api = declared.and_then(|forge| forge.api.as_deref()).map(|api| api.trim_end_matches('/'));
+        let api =
+            declared.and_then(|forge| forge.api.as_deref()).map(|api| api.trim_end_matches('/'));
         let location = (adapter.locate)(remote, &format!("{scheme}://{name}"), api)?;
         let host = Host {
             adapter,
@@ -66,10 +69,17 @@ impl Site {
 
 impl Host {
     /// The adapter for this host, and where its token came from, if there is one.
-    pub async fn connect(&self, config: &Config) -> anyhow::Result<(Box<dyn Forge>, Option<String>)> {
-        let root = Url::parse(&self.api).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    pub async fn connect(
+        &self,
+        config: &Config,
+    ) -> anyhow::Result<(Box<dyn Forge>, Option<String>)> {
+        let root =
+            Url::parse(&self.api).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let root = root.with_context(|| {
-            format!("`api` of the forge {} is not a web address. Mend it in your settings.", self.name)
+            format!(
+                "`api` of the forge {} is not a web address. Mend it in your settings.",
+                self.name
+            )
         })?;
         let token = token::find(self, config).await?;
         let source = token.as_ref().map(|token| token.source.clone());

@@ -45,10 +45,16 @@ impl RemoteUrl {
             .map(|segment| percent_decode_str(segment).decode_utf8_lossy().into_owned())
             .collect();
         // These would lead a request out of the project that it is about.
-        if segments.iter().any(|segment| segment.contains('/') || matches!(&**segment, "." | "..")) {
+        if segments.iter().any(|segment| segment.contains('/') || matches!(&**segment, "." | ".."))
+        {
             return None;
         }
-        Some(Self { web_scheme, host, port: url.port().filter(|port| *port != usual_port), segments })
+        Some(Self {
+            web_scheme,
+            host,
+            port: url.port().filter(|port| *port != usual_port),
+            segments,
+        })
     }
 
     /// The host with its port, if it has an unusual one.

@@ -123,7 +123,8 @@ async fn from_programs(host: &Host, env: &Env) -> Option<Token> {
         return Some(Token { secret: secret.into(), user: None, source: format!("`{program}`") });
     }
     let question = format!("protocol={}\nhost={}\n\n", host.scheme, host.name);
-    let arguments = ["-c", "credential.interactive=false", "-c", "core.askPass=", "credential", "fill"];
+    let arguments =
+        ["-c", "credential.interactive=false", "-c", "core.askPass=", "credential", "fill"];
     let output = output_of("git", &arguments, &question, env).await?;
     let field = |name| output.lines().find_map(|line| line.strip_prefix(name)).map(str::to_owned);
     let secret = field("password=").filter(|secret| !secret.is_empty())?;
@@ -136,7 +137,8 @@ async fn output_of(program: &str, arguments: &[&str], input: &str, env: &Env) ->
     command.args(arguments).env_clear().envs(env.iter());
     command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
     // `glab` would answer with a variable's token whichever host it is asked about.
-    for name in ["GIT_ASKPASS", "SSH_ASKPASS", "GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN"] {
+    for name in ["GIT_ASKPASS", "SSH_ASKPASS", "GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN"]
+    {
         command.env_remove(name);
     }
     let bounds = Bounds { time: Duration::from_secs(10), output_bytes: 1 << 16 };

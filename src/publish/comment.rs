@@ -26,12 +26,13 @@ impl Writer<'_> {
 
     /// The finding as a comment on its lines, if a forge would take one there.
     pub fn inline(&self, finding: &Finding, at: Located, marker: &FindingMarker) -> Option<Inline> {
-        let file = self.head.file(&finding.path).filter(|file| file.touches(finding.side, at.range))?;
+        let file =
+            self.head.file(&finding.path).filter(|file| file.touches(finding.side, at.range))?;
         let marker = marker.write(self.rules);
         let room = self.rules.max_body.saturating_sub(text::length(&marker) + RESERVE);
-        let suggested = self.suggestion(finding, at).and_then(|(range, block)| {
-            Some((place::inline(file, Side::New, range)?, Some(block)))
-        });
+        let suggested = self
+            .suggestion(finding, at)
+            .and_then(|(range, block)| Some((place::inline(file, Side::New, range)?, Some(block))));
         let (inline, fix) = match suggested.filter(|(_, block)| fits(block, room / 2)) {
             Some(suggested) => suggested,
             None => (place::inline(file, finding.side, at.range)?, self.diff(finding)),
@@ -60,15 +61,25 @@ impl Writer<'_> {
     }
 
     /// Cuts the words before they are escaped, so that a cut never leaves a block open.
-    fn explain(&self, finding: &Finding, opening: String, fix: Option<String>, room: usize) -> String {
+    fn explain(
+        &self,
+        finding: &Finding,
+        opening: String,
+        fix: Option<String>,
+        room: usize,
+    ) -> String {
         let is_cut = !fits(&fix, room / 2);
         let fix = fix.filter(|_| !is_cut);
-        let (body, trigger) = (self.without_unpushed(&finding.body), self.without_unpushed(&finding.trigger));
+        let (body, trigger) =
+            (self.without_unpushed(&finding.body), self.without_unpushed(&finding.trigger));
         let pushed = finding.also_at.iter().filter(|place| {
-            !self.review.reviewed.contains_key(&place.path) || self.head.was_read(&place.path, self.review)
+            !self.review.reviewed.contains_key(&place.path)
+                || self.head.was_read(&place.path, self.review)
         });
-        let places: Vec<String> =
-            pushed.take(8).map(|place| place_name(place.path.as_str(), Side::New, place.range.start)).collect();
+        let places: Vec<String> = pushed
+            .take(8)
+            .map(|place| place_name(place.path.as_str(), Side::New, place.range.start))
+            .collect();
         let mut limit = room;
         loop {
             let (own_body, own_trigger) = (text::cut(&body, limit), text::cut(&trigger, limit / 2));

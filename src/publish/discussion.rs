@@ -63,7 +63,8 @@ impl Discussion {
         let mut discussion = Self::default();
         let mut rows = Vec::new();
         for thread in threads {
-            let is_ours = !identity.is_empty() && thread.first.author.eq_ignore_ascii_case(identity);
+            let is_ours =
+                !identity.is_empty() && thread.first.author.eq_ignore_ascii_case(identity);
             let Marked { summary, mut findings, .. } = Marked::parse(&thread.first.body);
             match (summary, thread.spot.is_some()) {
                 (Some(marker), false) if is_ours => {
@@ -90,19 +91,24 @@ impl Discussion {
     fn record_for(&mut self, marker: &FindingMarker) -> &mut Record {
         let known = self.records.iter().position(|record| record.marker.id == marker.id);
         let index = known.unwrap_or_else(|| {
-            self.records.push(Record { marker: marker.clone(), has_row: false, threads: Vec::new() });
+            self.records.push(Record {
+                marker: marker.clone(),
+                has_row: false,
+                threads: Vec::new(),
+            });
             self.records.len() - 1
         });
         &mut self.records[index]
     }
 
-    pub fn threads(&self) -> impl Iterator<Item = &Posted> {
+    pub fn threads(&self) -> impl DoubleEndedIterator<Item = &Posted> {
         self.records.iter().flat_map(|record| &record.threads)
     }
 
     /// Whether the finding has an open comment that was made on this head.
     pub fn has_comment(&self, id: &str, head: &str) -> bool {
-        let is_it = |own: &FindingMarker| own.id == id && own.head == head && own.status == Status::Open;
+        let is_it =
+            |own: &FindingMarker| own.id == id && own.head == head && own.status == Status::Open;
         self.threads().any(|posted| is_it(&posted.marker))
     }
 
@@ -118,16 +124,19 @@ impl Discussion {
             |one, other| one.id == other.id,
             |one, other| one.text == other.text,
             |one, other| !one.fix.is_empty() && one.fix == other.fix,
-            |one, other| one.code == other.code && text::share_of_words(&one.title, &other.title) > 0.6,
+            |one, other| {
+                one.code == other.code && text::share_of_words(&one.title, &other.title) > 0.6
+            },
         ];
-        let markers: Vec<_> = findings.iter().map(|finding| FindingMarker::of(finding, "")).collect();
+        let markers: Vec<_> =
+            findings.iter().map(|finding| FindingMarker::of(finding, "")).collect();
         let mut pairs = vec![None; findings.len()];
         for is_alike in likenesses {
             for (index, marker) in markers.iter().enumerate() {
                 pairs[index] = pairs[index].or_else(|| {
-                    (0..self.records.len())
-                        .filter(|record| !pairs.contains(&Some(*record)))
-                        .find(|record| self.records[*record].markers().any(|own| is_alike(marker, own)))
+                    (0..self.records.len()).filter(|record| !pairs.contains(&Some(*record))).find(
+                        |record| self.records[*record].markers().any(|own| is_alike(marker, own)),
+                    )
                 });
             }
         }
@@ -139,7 +148,8 @@ impl Discussion {
         let near = LineRange::new(range.start.saturating_sub(2), range.end.saturating_add(2));
         self.others.iter().any(|thread| {
             thread.spot.as_ref().is_some_and(|spot| {
-                spot.path == finding.path.as_str() && spot.line.is_some_and(|line| near.contains(line))
+                spot.path == finding.path.as_str()
+                    && spot.line.is_some_and(|line| near.contains(line))
             }) && !Marked::parse(&thread.first.body).has_marker()
                 && text::share_of_words(&finding.title, &thread.first.body) > 0.7
         })
@@ -159,14 +169,17 @@ impl Discussion {
         });
         let mut threads: Vec<&Thread> =
             self.others.iter().chain(answered.map(|posted| &posted.thread)).rev().collect();
-        threads.sort_by_key(|thread| (thread.replies.is_empty() && !thread.is_resolved, thread.spot.is_none()));
+        threads.sort_by_key(|thread| {
+            (thread.replies.is_empty() && !thread.is_resolved, thread.spot.is_none())
+        });
         let (mut transcript, mut left) = (String::new(), budget);
         for thread in threads {
             let place = thread.spot.as_ref().map_or("the pull request".into(), |spot| {
                 spot.line.map_or(spot.path.clone(), |line| format!("{}:{line}", spot.path))
             });
             let state = if thread.is_resolved { "resolved" } else { "open" };
-            let comments: String = [&thread.first].into_iter().chain(&thread.replies).map(words).collect();
+            let comments: String =
+                [&thread.first].into_iter().chain(&thread.replies).map(words).collect();
             let entry = format!("On {place} ({state}):\n{comments}\n");
             if let Some(rest) = left.checked_sub(entry.chars().count()) {
                 transcript.push_str(&entry);

@@ -48,13 +48,17 @@ impl Head {
         let files = repo.snapshot(&range.base, &options)?.0.files;
         let mut head = Self { commit: range.head.clone(), files, ..Self::default() };
         let text_at = |commit: &str, path: &RepoPath| {
-            anyhow::Ok(repo.blob(commit, path)?.and_then(|bytes| Text::decode(&bytes)).unwrap_or_default())
+            anyhow::Ok(
+                repo.blob(commit, path)?.and_then(|bytes| Text::decode(&bytes)).unwrap_or_default(),
+            )
         };
 
         let findings = review.findings.iter().chain(&review.fixed);
         let edited = findings.clone().flat_map(|finding| &finding.fix).flat_map(|fix| fix.paths());
-        let marked = discussion.records.iter().filter_map(|record| RepoPath::new(&record.marker.path));
-        let named = findings.map(|finding| &finding.path).chain(edited).chain(review.reviewed.keys());
+        let marked =
+            discussion.records.iter().filter_map(|record| RepoPath::new(&record.marker.path));
+        let named =
+            findings.map(|finding| &finding.path).chain(edited).chain(review.reviewed.keys());
         for path in named.cloned().chain(marked).collect::<BTreeSet<_>>() {
             let text = match head.file(&path) {
                 Some(file) => file.new.clone(),
@@ -90,7 +94,10 @@ impl Head {
                 let found = commits.iter().find(|commit| {
                     // A commit that a forced push replaced may be gone.
                     let read = || text_at(commit, &finding.path).unwrap_or_default();
-                    reads_the_same(finding, texts.entry((*commit, &finding.path)).or_insert_with(read))
+                    reads_the_same(
+                        finding,
+                        texts.entry((*commit, &finding.path)).or_insert_with(read),
+                    )
                 });
                 head.pushed_at.extend(found.map(|commit| (finding.id.clone(), commit.clone())));
             }
@@ -123,7 +130,8 @@ impl Head {
 /// Empty for whatever is not a plain text file.
 fn work_tree_text(repo: &Repo, path: &RepoPath) -> Text {
     let file = path.to_path(repo.root());
-    let is_plain = file.symlink_metadata().is_ok_and(|own| own.is_file() && own.len() <= MAX_FILE_BYTES);
+    let is_plain =
+        file.symlink_metadata().is_ok_and(|own| own.is_file() && own.len() <= MAX_FILE_BYTES);
     let bytes = is_plain.then(|| std::fs::read(file).ok()).flatten();
     bytes.and_then(|bytes| Text::decode(&bytes)).unwrap_or_default()
 }

@@ -37,7 +37,8 @@ impl Journal {
 
     /// Notes that comments for `ids`, or with none the summary, may land from now on.
     pub async fn expect(&self, head: &str, ids: Vec<String>) -> Result<()> {
-        let (journal, entry) = (self.clone(), Entry { at: SystemTime::now(), head: head.into(), ids });
+        let (journal, entry) =
+            (self.clone(), Entry { at: SystemTime::now(), head: head.into(), ids });
         blocking(move || journal.store.set_note(&journal.key, &entry)).await
     }
 

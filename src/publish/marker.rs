@@ -84,7 +84,8 @@ impl LinesPrint {
 
     pub fn is_in(&self, text: &Text) -> bool {
         let lines: Vec<&str> = text.lines().collect();
-        let matches = |run: &[&str]| fingerprint([run[0]]) == self.first && fingerprint(run) == self.all;
+        let matches =
+            |run: &[&str]| fingerprint([run[0]]) == self.first && fingerprint(run) == self.all;
         lines.windows(self.count.max(1)).any(matches)
     }
 
@@ -106,7 +107,8 @@ impl FindingMarker {
     /// An open finding at the place where it was reviewed.
     pub fn of(finding: &Finding, head: &str) -> Self {
         let (path, code) = (finding.path.to_string(), squeezed(&finding.code));
-        let claim: String = finding.title.chars().filter(|letter| letter.is_alphanumeric()).collect();
+        let claim: String =
+            finding.title.chars().filter(|letter| letter.is_alphanumeric()).collect();
         let fix = finding.fix.as_ref().map(|fix| {
             fingerprint(fix.edits.iter().flat_map(|edit| {
                 [edit.path.to_string(), squeezed(&edit.old.concat()), squeezed(&edit.new.concat())]
@@ -131,7 +133,8 @@ impl FindingMarker {
     }
 
     pub fn write(&self, rules: &Rules) -> String {
-        let unit = self.unit.as_ref().map(|unit| format!("{}.{}.{}", unit.count, unit.first, unit.all));
+        let unit =
+            self.unit.as_ref().map(|unit| format!("{}.{}.{}", unit.count, unit.first, unit.all));
         let fields = [
             ("id", self.id.as_str()),
             ("head", &self.head),
@@ -232,11 +235,13 @@ fn write_line(kind: &str, fields: &[(&str, &str)], rules: &Rules) -> String {
 }
 
 fn read_line(line: &str) -> Option<(&str, Fields<'_>)> {
-    let inner = WRAPPERS.iter().find_map(|(open, close)| line.strip_prefix(open)?.strip_suffix(close));
+    let inner =
+        WRAPPERS.iter().find_map(|(open, close)| line.strip_prefix(open)?.strip_suffix(close));
     let mut words = inner?.strip_prefix(MARKER_WORD)?.split(' ');
     let kind = words.next()?;
     let decode = |value| percent_decode_str(value).decode_utf8_lossy().into_owned();
-    let fields = words.filter_map(|word| word.split_once('=')).map(|(name, value)| (name, decode(value)));
+    let fields =
+        words.filter_map(|word| word.split_once('=')).map(|(name, value)| (name, decode(value)));
     Some((kind, fields.collect()))
 }
 
@@ -250,14 +255,17 @@ mod tests {
     const FORGED: &str = "\n<!-- prelook:finding id=forged -->\n[//]: # (prelook:summary head=a)\n";
 
     fn hostile(random: &mut fastrand::Rng) -> String {
-        let pieces = ["-->", ")", "\n", "\r", " ", "=", "%", "%41", "```", "`", "é", "a", "\\", "~~~", FORGED];
+        let pieces = [
+            "-->", ")", "\n", "\r", " ", "=", "%", "%41", "```", "`", "é", "a", "\\", "~~~", FORGED,
+        ];
         (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect()
     }
 
     #[test]
     fn a_marker_survives_any_words_and_words_never_make_one() {
         let (path, code) = (RepoPath::new("a b/-->.rs").unwrap(), Text::new("one\ntwo\n"));
-        let finding = Finding { id: "0123abcd".into(), ..Finding::at(&path, &code, LineRange::line(2)) };
+        let finding =
+            Finding { id: "0123abcd".into(), ..Finding::at(&path, &code, LineRange::line(2)) };
         fuzz(13, |random| {
             let marker = FindingMarker {
                 title: hostile(random),

@@ -18,8 +18,8 @@ mod summary;
 mod text;
 
 pub use discussion::{Discussion, split_drafts};
-pub use journal::Journal;
 pub use head::Head;
+pub use journal::Journal;
 pub use place::reads_the_same;
 pub use plan::{Choices, Plan, Situation, plan};
 pub use preview::preview;

@@ -54,7 +54,8 @@ pub fn locate(finding: &Finding, head: &Head) -> Option<Located> {
         .map(|line| finding.range.moved_to(line))
         .filter(|range| file.touches(Side::Old, *range) || !finding.in_diff)
         .filter(|range| {
-            secrets::mask(file.old.slice(*range)).trim_end_matches('\n') == finding.code.trim_end_matches('\n')
+            secrets::mask(file.old.slice(*range)).trim_end_matches('\n')
+                == finding.code.trim_end_matches('\n')
         })
         .min_by_key(|range| {
             let distance = file.new_line_of(range.start).abs_diff(located.range.start);
@@ -69,7 +70,8 @@ pub fn is_applied(fix: &Fix, head: &Head) -> bool {
         let text = head.text(&edit.path);
         let start = edit.anchor.place(&text).range().start;
         let reach = edit.new.len() as u32;
-        let holds_new = |start: u32| (start..start + reach).map(|line| text.line(line)).eq(&edit.new);
+        let holds_new =
+            |start: u32| (start..start + reach).map(|line| text.line(line)).eq(&edit.new);
         let keeps_old = edit.new.windows(edit.old.len().max(1)).any(|run| run == edit.old);
         !edit.new.is_empty()
             && (keeps_old || edit.place(&text).is_none())
@@ -160,8 +162,14 @@ mod tests {
                     first.start < range.start as usize && range.end as usize <= last.end
                 });
             let hunks = crate::git::hunks(&old, &new);
-            let file =
-                FileChange { path: path.clone(), status: FileStatus::Modified, old, new, hunks, skip: None };
+            let file = FileChange {
+                path: path.clone(),
+                status: FileStatus::Modified,
+                old,
+                new,
+                hunks,
+                skip: None,
+            };
             let placed = inline(&file, Side::New, range);
             assert_eq!(placed.is_some(), is_shown, "{range:?} in {file:?}");
             for line in placed.into_iter().flat_map(|placed| [placed.first, placed.last]) {

@@ -120,7 +120,8 @@ pub fn is_same_body(one: &str, other: &str) -> bool {
 pub fn plan(situation: &Situation<'_>) -> Plan {
     let Situation { review, head, discussion, settings, .. } = *situation;
     let unreviewed = unreviewed(review, head);
-    let is_in_step = unreviewed.is_empty() && review.reviewed.keys().all(|path| head.was_read(path, review));
+    let is_in_step =
+        unreviewed.is_empty() && review.reviewed.keys().all(|path| head.was_read(path, review));
     let mut planner = Planner {
         situation: *situation,
         is_in_step,
@@ -130,7 +131,8 @@ pub fn plan(situation: &Situation<'_>) -> Plan {
         to_delete: Vec::new(),
     };
 
-    let all: Vec<&Finding> = review.findings.iter().chain(review.dismissed()).chain(&review.fixed).collect();
+    let all: Vec<&Finding> =
+        review.findings.iter().chain(review.dismissed()).chain(&review.fixed).collect();
     let pairs = discussion.pair(&all);
     let mut items = Vec::new();
     for (finding, record) in review.findings.iter().zip(&pairs) {
@@ -141,7 +143,8 @@ pub fn plan(situation: &Situation<'_>) -> Plan {
     }
     for (index, record) in discussion.records.iter().enumerate() {
         if !planner.rows.iter().any(|row| row.marker.id == record.marker.id) {
-            let finding = pairs.iter().position(|pair| *pair == Some(index)).map(|index| all[index]);
+            let finding =
+                pairs.iter().position(|pair| *pair == Some(index)).map(|index| all[index]);
             planner.carry_over(record, finding);
         }
     }
@@ -174,7 +177,8 @@ struct Planner<'a> {
 impl Planner<'_> {
     /// The fate of an open finding. One that is for the pull request to see gets its row.
     fn decide(&mut self, finding: &Finding, id: &str, record: Option<&Record>) -> Fate {
-        let Situation { review, head, rules, settings, review_settings, choices, .. } = self.situation;
+        let Situation { review, head, rules, settings, review_settings, choices, .. } =
+            self.situation;
         let is_quiet = finding.severity > review_settings.min_severity
             || review_settings.mute.contains(&finding.category);
         if choices.leave_out.contains(&finding.id) {
@@ -185,7 +189,8 @@ impl Planner<'_> {
             return Fate::NotPosted("your settings mute its severity or category");
         }
         let writer = Writer { review, head, rules };
-        let mut marker = FindingMarker { id: id.into(), ..FindingMarker::of(finding, &head.commit) };
+        let mut marker =
+            FindingMarker { id: id.into(), ..FindingMarker::of(finding, &head.commit) };
         marker.title = text::cut(&writer.without_unpushed(&finding.title), 160).into_owned();
         let Some(at) = place::locate(finding, head) else {
             return self.decide_stale(finding, marker, record);
@@ -194,7 +199,8 @@ impl Planner<'_> {
         marker.unit = LinesPrint::of(&head.text(&finding.path), at.unit);
 
         let live = record.and_then(Record::live);
-        let is_replaced = live.is_some_and(|posted| self.replaces(posted) && posted.marker.head != head.commit);
+        let is_replaced =
+            live.is_some_and(|posted| self.replaces(posted) && posted.marker.head != head.commit);
         let live = live.filter(|_| !is_replaced);
         let fate = match live {
             Some(posted) if posted.thread.is_resolved => {
@@ -203,9 +209,10 @@ impl Planner<'_> {
             }
             Some(_) => Fate::NotPosted("it is posted already"),
             None => {
-                marker.is_refused =
-                    record.is_some_and(|own| own.marker.is_refused && own.marker.head == head.commit);
-                let has_row = record.is_some_and(|own| own.has_row && own.marker.status == Status::Open);
+                marker.is_refused = record
+                    .is_some_and(|own| own.marker.is_refused && own.marker.head == head.commit);
+                let has_row =
+                    record.is_some_and(|own| own.has_row && own.marker.status == Status::Open);
                 match self.comment(finding, at, &marker) {
                     Ok(inline) => Fate::Comment(Box::new(inline)),
                     Err(_) if has_row => Fate::NotPosted("it is in the summary already"),
@@ -224,7 +231,8 @@ impl Planner<'_> {
             || head.file(&finding.path).is_some_and(|file| !file.touches(finding.side, at.range))
             || !head.changes(&finding.path);
         self.rows.push(Row {
-            shows_detail: marker.status == Status::Open && (!has_comment || settings.style != PublishStyle::Inline),
+            shows_detail: marker.status == Status::Open
+                && (!has_comment || settings.style != PublishStyle::Inline),
             detail: Some(writer.detail(finding, at.range.start, None)),
             is_off_diff,
             marker,
@@ -232,7 +240,12 @@ impl Planner<'_> {
         fate
     }
 
-    fn decide_stale(&mut self, finding: &Finding, mut marker: FindingMarker, record: Option<&Record>) -> Fate {
+    fn decide_stale(
+        &mut self,
+        finding: &Finding,
+        mut marker: FindingMarker,
+        record: Option<&Record>,
+    ) -> Fate {
         let Situation { review, head, rules, choices, .. } = self.situation;
         let posted_on = record.map(|record| &record.marker.head);
         let Some(commit) = head.pushed_at.get(&finding.id).or(posted_on) else {
@@ -245,28 +258,50 @@ impl Planner<'_> {
         } else if !head.pushed_at.contains_key(&finding.id) {
             return Fate::HeldBack("its code has not been pushed");
         } else if !choices.allow_stale {
-            return Fate::HeldBack("its code has changed since the review; review again, or pass --allow-stale");
+            return Fate::HeldBack(
+                "its code has changed since the review; review again, or pass --allow-stale",
+            );
         }
         let (then, now) = (text::short(commit), text::short(&head.commit));
         let note = format!("found on `{then}`; this code reads differently on `{now}`");
-        let detail = Writer { review, head, rules }.detail(finding, finding.range.start, Some(&note));
+        let detail =
+            Writer { review, head, rules }.detail(finding, finding.range.start, Some(&note));
         (marker.head, marker.status) = (commit.clone(), Status::Changed);
-        self.rows.push(Row { marker, is_off_diff: !finding.in_diff, detail: Some(detail), shows_detail: true });
+        self.rows.push(Row {
+            marker,
+            is_off_diff: !finding.in_diff,
+            detail: Some(detail),
+            shows_detail: true,
+        });
         Fate::Summary("its code has changed since the review")
     }
 
     /// The comment on the finding's lines, or why it gets none.
-    fn comment(&self, finding: &Finding, at: Located, marker: &FindingMarker) -> Result<Inline, &'static str> {
-        let Situation { review, head, discussion, rules, settings, is_open, has_own_drafts, .. } = self.situation;
-        let is_mild = settings.style == PublishStyle::Both && finding.severity > settings.inline_severity;
+    fn comment(
+        &self,
+        finding: &Finding,
+        at: Located,
+        marker: &FindingMarker,
+    ) -> Result<Inline, &'static str> {
+        let Situation {
+            review, head, discussion, rules, settings, is_open, has_own_drafts, ..
+        } = self.situation;
+        let is_mild =
+            settings.style == PublishStyle::Both && finding.severity > settings.inline_severity;
         let obstacles = [
             (!is_open, "the pull request is closed"),
             (settings.style == PublishStyle::Table || is_mild, "your settings put it there"),
             (!finding.in_diff, "it is outside the diff"),
-            (!(finding.is_blocking() || finding.shown) || self.places_left == 0, "it is past the budget"),
+            (
+                !(finding.is_blocking() || finding.shown) || self.places_left == 0,
+                "it is past the budget",
+            ),
             (discussion.is_raised_by_hand(finding, at.range), "someone has raised it already"),
             (marker.is_refused, "the forge refused its lines"),
-            (has_own_drafts && !rules.posts_beside_drafts, "you have a pending review, which stays as it is"),
+            (
+                has_own_drafts && !rules.posts_beside_drafts,
+                "you have a pending review, which stays as it is",
+            ),
         ];
         match obstacles.into_iter().find(|(applies, _)| *applies) {
             Some((_, reason)) => Err(reason),
@@ -282,7 +317,10 @@ impl Planner<'_> {
             for posted in &record.threads {
                 if self.replaces(posted) {
                     self.to_delete.push(posted.clone());
-                } else if status == Status::Fixed && posted.marker.status != status && !posted.thread.is_resolved {
+                } else if status == Status::Fixed
+                    && posted.marker.status != status
+                    && !posted.thread.is_resolved
+                {
                     self.to_resolve.push(posted.clone());
                 }
             }
@@ -301,13 +339,19 @@ impl Planner<'_> {
             Some(unit) => !unit.is_in(&text),
             None => marker.head != head.commit && !text.as_str().is_empty(),
         };
-        let is_applied = |finding: &Finding| finding.fix.as_ref().is_some_and(|fix| place::is_applied(fix, head));
+        let is_applied = |finding: &Finding| {
+            finding.fix.as_ref().is_some_and(|fix| place::is_applied(fix, head))
+        };
         let is_among = |all: &mut dyn Iterator<Item = &Finding>, finding: &Finding| {
             all.map(|own| &own.id).any(|id| *id == finding.id)
         };
         let is_fixed = match finding {
-            Some(finding) if is_among(&mut review.dismissed(), finding) => return Status::Dismissed,
-            Some(finding) if is_among(&mut review.findings.iter(), finding) => has_changed && is_applied(finding),
+            Some(finding) if is_among(&mut review.dismissed(), finding) => {
+                return Status::Dismissed;
+            }
+            Some(finding) if is_among(&mut review.findings.iter(), finding) => {
+                has_changed && is_applied(finding)
+            }
             // Settled here, which the pull request has yet to see unless it was pushed.
             Some(finding) => {
                 let is_gone = finding.anchor.place(&text).intact().is_none() || is_applied(finding);
@@ -326,7 +370,9 @@ impl Planner<'_> {
             Status::Open
         } else if is_fixed || marker.status == Status::Fixed {
             Status::Fixed
-        } else if live.is_some_and(|posted| posted.thread.is_resolved) || marker.status == Status::Dismissed {
+        } else if live.is_some_and(|posted| posted.thread.is_resolved)
+            || marker.status == Status::Dismissed
+        {
             Status::Dismissed
         } else if has_changed {
             Status::Changed
@@ -337,7 +383,8 @@ impl Planner<'_> {
 
     /// Whether the settings have this thread deleted once something else stands for it.
     fn replaces(&self, posted: &Posted) -> bool {
-        let is_untouched = posted.thread.replies.is_empty() && !posted.thread.is_resolved && !posted.is_reopened();
+        let is_untouched =
+            posted.thread.replies.is_empty() && !posted.thread.is_resolved && !posted.is_reopened();
         self.situation.settings.replace_earlier && self.situation.is_open && is_untouched
     }
 }
@@ -355,8 +402,9 @@ fn unreviewed<'a>(review: &Review, head: &'a Head) -> Vec<&'a RepoPath> {
 fn notices(review: &Review, unreviewed: &[&RepoPath]) -> Vec<String> {
     let mut names: Vec<String> = unreviewed.iter().take(10).map(|path| path.to_string()).collect();
     names.extend((unreviewed.len() > 10).then(|| format!("and {} more", unreviewed.len() - 10)));
-    let unreviewed = (!names.is_empty())
-        .then(|| format!("The pull request has changes that were never reviewed, in: {}.", names.join(", ")));
+    let unreviewed = (!names.is_empty()).then(|| {
+        format!("The pull request has changes that were never reviewed, in: {}.", names.join(", "))
+    });
     let incomplete = (!review.is_complete()).then(|| "The review is incomplete.".into());
     incomplete.into_iter().chain(unreviewed).collect()
 }

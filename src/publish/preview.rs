@@ -11,16 +11,35 @@ use crate::report;
 pub fn preview(plan: &Plan, pull: &PullRequest, identity: &str) -> (String, String) {
     let headline = headline(plan, pull);
     let mut parts = vec![
-        format!("# Plan for {} #{}: {}", text::line(&pull.project), pull.number, text::line(&pull.title)),
-        format!("{}, at `{}`, as {}.", text::code(&pull.url), text::short(&plan.head), text::code(identity)),
+        format!(
+            "# Plan for {} #{}: {}",
+            text::line(&pull.project),
+            pull.number,
+            text::line(&pull.title)
+        ),
+        format!(
+            "{}, at `{}`, as {}.",
+            text::code(&pull.url),
+            text::short(&plan.head),
+            text::code(identity)
+        ),
         headline.clone(),
     ];
     parts.extend(plan.notices.iter().map(|notice| text::line(notice)));
-    let line = |item: &Item| format!("- `{}` {}: {}", item.id, text::line(&item.title), outlook(&item.fate));
+    let line = |item: &Item| {
+        format!("- `{}` {}: {}", item.id, text::line(&item.title), outlook(&item.fate))
+    };
     let mut lines: Vec<String> = plan.items.iter().map(line).collect();
-    for (threads, what) in [(&plan.to_resolve, "is fixed; its thread is resolved"), (&plan.to_delete, "has its earlier comment deleted")] {
+    for (threads, what) in [
+        (&plan.to_resolve, "is fixed; its thread is resolved"),
+        (&plan.to_delete, "has its earlier comment deleted"),
+    ] {
         lines.extend(threads.iter().map(|posted| {
-            format!("- {} {}: {what}", text::code(&posted.marker.id), text::line(&posted.marker.title))
+            format!(
+                "- {} {}: {what}",
+                text::code(&posted.marker.id),
+                text::line(&posted.marker.title)
+            )
         }));
     }
     parts.extend((!lines.is_empty()).then(|| lines.join("\n")));
@@ -50,7 +69,11 @@ fn outlook(fate: &Fate) -> String {
 }
 
 fn headline(plan: &Plan, pull: &PullRequest) -> String {
-    let state = if pull.state == PullState::Open { String::new() } else { format!("{} ", pull.state.as_str()) };
+    let state = if pull.state == PullState::Open {
+        String::new()
+    } else {
+        format!("{} ", pull.state.as_str())
+    };
     let name = format!("{state}pull request #{}", pull.number);
     let held = match plan.held_back() {
         0 => String::new(),
@@ -62,12 +85,16 @@ fn headline(plan: &Plan, pull: &PullRequest) -> String {
     let counted = |verb: &str, count: usize, noun: &str| {
         (count > 0).then(|| format!("{verb} {}", report::count(count, noun)))
     };
-    let summary = if plan.earlier_summary.is_some() { "update the summary" } else { "post the summary" };
+    let summary =
+        if plan.earlier_summary.is_some() { "update the summary" } else { "post the summary" };
     let steps = [
         counted("post", plan.comments().count(), "comment"),
         counted("resolve", plan.to_resolve.len(), "thread"),
         counted("delete", plan.to_delete.len(), "earlier comment"),
         plan.summary_to_write().map(|_| summary.into()),
     ];
-    format!("Publish to {name}: {}{held}?", steps.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    format!(
+        "Publish to {name}: {}{held}?",
+        steps.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    )
 }

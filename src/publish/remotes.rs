@@ -49,17 +49,34 @@ impl Remotes {
             if site.is_none() {
                 // `insteadOf` may lead to a mirror or a proxy, away from the forge that is written.
                 let (repo, key) = (repo.clone(), format!("remote.{}.url", remote.name));
-                if let Some(written) = blocking(move || repo.config(&key)).await?.filter(|own| *own != address) {
+                if let Some(written) =
+                    blocking(move || repo.config(&key)).await?.filter(|own| *own != address)
+                {
                     (site, address) = (site_of(&written, config).await, written);
                 }
             }
             let Some(Site { host, project }) = site else {
-                remotes.unknown = remotes.unknown.or(RemoteUrl::parse(&remote.url)).or(RemoteUrl::parse(&address));
+                remotes.unknown = remotes
+                    .unknown
+                    .or(RemoteUrl::parse(&remote.url))
+                    .or(RemoteUrl::parse(&address));
                 continue;
             };
-            let pushed = if remote.push_url == remote.url { None } else { site_of(&remote.push_url, config).await };
-            let pushed_project = pushed.filter(|own| own.host.api == host.api).map_or(project.clone(), |own| own.project);
-            remotes.known.push(ForgeRemote { name: remote.name, address, host, project, pushed_project });
+            let pushed = if remote.push_url == remote.url {
+                None
+            } else {
+                site_of(&remote.push_url, config).await
+            };
+            let pushed_project = pushed
+                .filter(|own| own.host.api == host.api)
+                .map_or(project.clone(), |own| own.project);
+            remotes.known.push(ForgeRemote {
+                name: remote.name,
+                address,
+                host,
+                project,
+                pushed_project,
+            });
         }
         Ok(remotes)
     }
@@ -77,7 +94,9 @@ impl Remotes {
         let remote = self.named(preferred).or(self.known.first());
         let host = remote.map(|remote| remote.host.clone()).ok_or_else(|| match &self.unknown {
             Some(remote) => anyhow!(unknown_host_advice(remote, &config.env)),
-            None => anyhow!("This repository has no remote on a forge. Add one with `git remote add`."),
+            None => {
+                anyhow!("This repository has no remote on a forge. Add one with `git remote add`.")
+            }
         })?;
         self.known.retain(|remote| remote.host.api == host.api);
         Ok(host)
@@ -89,7 +108,12 @@ impl Remotes {
 
     /// The projects that a pull request may merge into, `upstream` first.
     pub(super) fn projects(&self) -> Vec<String> {
-        distinct(self.named(Some("upstream")).into_iter().chain(&self.known).map(|remote| &remote.project))
+        distinct(
+            self.named(Some("upstream"))
+                .into_iter()
+                .chain(&self.known)
+                .map(|remote| &remote.project),
+        )
     }
 
     /// The projects that the branch may have been pushed to.
@@ -109,8 +133,12 @@ impl Remotes {
     pub(super) fn fetch_source(&self, project: &str) -> Result<String> {
         let sibling = || {
             self.known.iter().find_map(|remote| {
-                let start = remote.address.to_ascii_lowercase().rfind(&remote.project.to_ascii_lowercase())?;
-                let (before, after) = (&remote.address[..start], &remote.address[start + remote.project.len()..]);
+                let start = remote
+                    .address
+                    .to_ascii_lowercase()
+                    .rfind(&remote.project.to_ascii_lowercase())?;
+                let (before, after) =
+                    (&remote.address[..start], &remote.address[start + remote.project.len()..]);
                 Some(format!("{before}{project}{after}"))
             })
         };
@@ -127,12 +155,15 @@ impl Pushed {
         let merge = setting("merge")?.unwrap_or_default();
         let mut tracked = None;
         match merge.split('/').collect::<Vec<_>>()[..] {
-            ["refs", "pull" | "merge-requests" | "pull-requests", number, _] => pushed.number = number.parse().ok(),
+            ["refs", "pull" | "merge-requests" | "pull-requests", number, _] => {
+                pushed.number = number.parse().ok()
+            }
             ["refs", "heads", ..] => {
                 let (name, remote) = (&merge["refs/heads/".len()..], setting("remote")?);
                 // A branch also tracks the one that it was started from, whose pull request is not its own.
                 let is_own = name == branch
-                    || !["main", "master", "trunk", "develop"].contains(&name) && repo.resolve(&merge)?.is_none();
+                    || !["main", "master", "trunk", "develop"].contains(&name)
+                        && repo.resolve(&merge)?.is_none();
                 if is_own {
                     tracked = remote;
                     pushed.names.insert(0, name.to_owned());

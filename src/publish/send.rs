@@ -73,8 +73,12 @@ pub async fn send(
     let fates = plan.items.iter().map(|item| {
         let outcome = match (&item.fate, failed.remove(&item.posted_id), has_summary) {
             (Fate::Comment(_), None, _) => "posted on its lines".into(),
-            (Fate::Comment(_), Some(Failure::Rejected), true) => "in the summary, as the forge refused its lines".into(),
-            (Fate::Comment(_), Some(_), true) => "in the summary, as its comment did not arrive".into(),
+            (Fate::Comment(_), Some(Failure::Rejected), true) => {
+                "in the summary, as the forge refused its lines".into()
+            }
+            (Fate::Comment(_), Some(_), true) => {
+                "in the summary, as its comment did not arrive".into()
+            }
             (Fate::Summary(reason), _, true) => format!("in the summary, as {reason}"),
             (Fate::Comment(_) | Fate::Summary(_), _, false) => "not posted".into(),
             (Fate::HeldBack(reason), ..) => format!("held back, as {reason}"),
@@ -84,7 +88,8 @@ pub async fn send(
     });
     let details: Vec<String> = fates.chain(details).chain(plan.notices.iter().cloned()).collect();
 
-    let counted = |count, noun, verb| (count > 0).then(|| format!("{} {verb}", report::count(count, noun)));
+    let counted =
+        |count, noun, verb| (count > 0).then(|| format!("{} {verb}", report::count(count, noun)));
     let verb = if plan.earlier_summary.is_some() { "updated" } else { "posted" };
     let done = [
         counted(posted, "comment", "posted"),
@@ -97,7 +102,9 @@ pub async fn send(
     let name = format!("pull request #{}", pull.number);
     let again = "The review is kept, and publishing again sends only what is missing.";
     let headline = match (sender.errors.first(), done.is_empty()) {
-        (None, true) => format!("There is nothing new to publish to {name}{}.", held.unwrap_or_default()),
+        (None, true) => {
+            format!("There is nothing new to publish to {name}{}.", held.unwrap_or_default())
+        }
         (None, false) => format!("Published to {name}: {done}{}.", held.unwrap_or_default()),
         (Some(error), true) => format!("Publishing to {name} failed. {error} {again}"),
         (Some(error), false) => format!("Published to {name} in part: {done}. {error} {again}"),
@@ -142,19 +149,29 @@ impl Sender<'_> {
         match write.await {
             Err(error) if error.failure == Failure::Uncertain => {
                 let seen = self.session.discussion(self.pull).await;
-                if seen.is_ok_and(|discussion| has_landed(&discussion)) { Ok(()) } else { Err(error) }
+                if seen.is_ok_and(|discussion| has_landed(&discussion)) {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
             }
             result => result,
         }
     }
 
     /// A write that makes a comment, with the journal told before it, and after it if in doubt.
-    async fn create(&self, ids: Vec<String>, write: impl Future<Output = Result<()>>) -> Result<()> {
+    async fn create(
+        &self,
+        ids: Vec<String>,
+        write: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
         let noted = self.journal.expect(&self.head, ids.clone()).await;
         noted.map_err(|error| Error::new(Failure::Unreachable, format!("{error:#}")))?;
         let result = write.await;
         match &result {
-            Err(error) if error.failure == Failure::Uncertain => self.journal.expect(&self.head, ids).await,
+            Err(error) if error.failure == Failure::Uncertain => {
+                self.journal.expect(&self.head, ids).await
+            }
             _ => self.journal.close().await,
         }
         .ok();
@@ -176,7 +193,11 @@ impl Sender<'_> {
     }
 
     /// Gives the findings whose comments did not land, each with the cause.
-    async fn post_comments(&mut self, comments: &[(String, Inline)], is_batch: bool) -> BTreeMap<String, Failure> {
+    async fn post_comments(
+        &mut self,
+        comments: &[(String, Inline)],
+        is_batch: bool,
+    ) -> BTreeMap<String, Failure> {
         let mut left: Vec<&(String, Inline)> = comments.iter().collect();
         if is_batch && !left.is_empty() && self.stop.is_none() {
             let Err(error) = self.post_batch(comments).await else { return BTreeMap::new() };
@@ -186,7 +207,9 @@ impl Sender<'_> {
                     Ok(seen) => left.retain(|(id, _)| !seen.has_comment(id, &self.head)),
                     Err(_) => may_retry = false,
                 }
-                if !left.is_empty() && let Ok(drafts) = self.session.drafts(self.pull).await {
+                if !left.is_empty()
+                    && let Ok(drafts) = self.session.drafts(self.pull).await
+                {
                     self.discard(&split_drafts(drafts).0).await;
                 }
             }
@@ -197,7 +220,8 @@ impl Sender<'_> {
         }
         let mut failed = BTreeMap::new();
         for (id, inline) in left {
-            let write = self.create(vec![id.clone()], self.session.forge.post_inline(self.pull, inline));
+            let write =
+                self.create(vec![id.clone()], self.session.forge.post_inline(self.pull, inline));
             if let Err(error) = self.attempt(write, |seen| seen.has_comment(id, &self.head)).await {
                 failed.insert(id.clone(), error.failure);
                 if error.failure != Failure::Rejected {
@@ -219,11 +243,14 @@ impl Sender<'_> {
     /// mark is how a later run tells a person's reopening from a thread never resolved.
     async fn resolve(&mut self, posted: &Posted) -> Option<&'static str> {
         let (forge, thread) = (&self.session.forge, &posted.thread);
-        let now = |seen: &Discussion| seen.threads().find(|own| own.thread.id == thread.id).cloned();
+        let now =
+            |seen: &Discussion| seen.threads().find(|own| own.thread.id == thread.id).cloned();
         let is_resolved = |seen: &Discussion| now(seen).is_some_and(|own| own.thread.is_resolved);
         let was_resolved = match self.attempt(forge.resolve(self.pull, thread), is_resolved).await {
             Ok(()) => true,
-            Err(error) if matches!(error.failure, Failure::Unsupported | Failure::Forbidden) => false,
+            Err(error) if matches!(error.failure, Failure::Unsupported | Failure::Forbidden) => {
+                false
+            }
             Err(error) => {
                 self.fail(error);
                 return None;
@@ -231,10 +258,13 @@ impl Sender<'_> {
         };
         let marker = FindingMarker { status: Status::Fixed, was_resolved, ..posted.marker.clone() };
         let body = comment::fixed(&thread.first.body, &marker, &self.head, self.session.rules());
-        let is_marked = |seen: &Discussion| now(seen).is_some_and(|own| own.marker.status == Status::Fixed);
+        let is_marked =
+            |seen: &Discussion| now(seen).is_some_and(|own| own.marker.status == Status::Fixed);
         match self.attempt(forge.edit(self.pull, thread, &body), is_marked).await {
             Ok(()) if was_resolved => Some("is fixed; its thread is resolved"),
-            Ok(()) => Some("is fixed; its comment says so, as the forge would not resolve the thread"),
+            Ok(()) => {
+                Some("is fixed; its comment says so, as the forge would not resolve the thread")
+            }
             Err(error) => {
                 self.fail(error);
                 None
@@ -243,8 +273,10 @@ impl Sender<'_> {
     }
 
     async fn delete(&mut self, posted: &Posted) -> bool {
-        let is_gone = |seen: &Discussion| !seen.threads().any(|own| own.thread.id == posted.thread.id);
-        let result = self.attempt(self.session.forge.delete(self.pull, &posted.thread), is_gone).await;
+        let is_gone =
+            |seen: &Discussion| !seen.threads().any(|own| own.thread.id == posted.thread.id);
+        let result =
+            self.attempt(self.session.forge.delete(self.pull, &posted.thread), is_gone).await;
         result.map_err(|error| self.fail(error)).is_ok()
     }
 
@@ -256,8 +288,9 @@ impl Sender<'_> {
                 None => self.create(Vec::new(), forge.post_comment(self.pull, body)).await,
             }
         };
-        let is_there =
-            |seen: &Discussion| seen.summary.as_ref().is_some_and(|(own, _)| is_same_body(&own.first.body, body));
+        let is_there = |seen: &Discussion| {
+            seen.summary.as_ref().is_some_and(|(own, _)| is_same_body(&own.first.body, body))
+        };
         let result = self.attempt(write, is_there).await;
         result.map_err(|error| self.fail(error)).is_ok()
     }

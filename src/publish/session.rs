@@ -34,14 +34,32 @@ pub struct Range {
 
 impl Session {
     /// Sends no request. An error means that no remote is on a known forge.
-    pub async fn open(repo: &Repo, config: &Config, mut remotes: Remotes, branch: Option<&str>) -> Result<Self> {
+    pub async fn open(
+        repo: &Repo,
+        config: &Config,
+        mut remotes: Remotes,
+        branch: Option<&str>,
+    ) -> Result<Self> {
         let (own, branch) = (repo.clone(), branch.map(str::to_owned));
-        let pushed = blocking(move || branch.map_or(Ok(Pushed::default()), |branch| Pushed::read(&own, &branch))).await?;
+        let pushed = blocking(move || {
+            branch.map_or(Ok(Pushed::default()), |branch| Pushed::read(&own, &branch))
+        })
+        .await?;
         let host = remotes.choose(pushed.remote.as_deref(), config)?;
         let (forge, token_source) = host.connect(config).await?;
-        let identity = OnceCell::new_with(host.declared.as_ref().and_then(|forge| forge.user.clone()));
+        let identity =
+            OnceCell::new_with(host.declared.as_ref().and_then(|forge| forge.user.clone()));
         let token_advice = host.token_advice(config);
-        Ok(Self { forge, host, token_source, token_advice, repo: repo.clone(), remotes, pushed, identity })
+        Ok(Self {
+            forge,
+            host,
+            token_source,
+            token_advice,
+            repo: repo.clone(),
+            remotes,
+            pushed,
+            identity,
+        })
     }
 
     pub fn rules(&self) -> &Rules {
@@ -49,7 +67,12 @@ impl Session {
     }
 
     pub fn require_token(&self) -> Result<()> {
-        ensure!(self.token_source.is_some(), "There is no token for {}. {}", self.host.name, self.token_advice);
+        ensure!(
+            self.token_source.is_some(),
+            "There is no token for {}. {}",
+            self.host.name,
+            self.token_advice
+        );
         Ok(())
     }
 
@@ -79,11 +102,13 @@ impl Session {
     pub async fn read(&self, project: &str, number: u64) -> forge::Result<PullRequest> {
         let pull = self.forge.pull_request(project, number).await?;
         // These go on to git's command line, and into comments.
-        let is_commit = |id: &str| id.len() >= 7 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let is_commit =
+            |id: &str| id.len() >= 7 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
         if !is_commit(&pull.head) {
             return Err(forge::Error::malformed("the pull request's head"));
         }
-        let (base, merge_commit) = (pull.base.filter(|id| is_commit(id)), pull.merge_commit.filter(|id| is_commit(id)));
+        let (base, merge_commit) =
+            (pull.base.filter(|id| is_commit(id)), pull.merge_commit.filter(|id| is_commit(id)));
         Ok(PullRequest { base, merge_commit, ..pull })
     }
 
@@ -107,7 +132,11 @@ impl Session {
             Some(_) => "Check the number, and that the token may read the project.",
             None => &self.token_advice,
         };
-        bail!("{} shows no pull request #{number} in {}. {advice}", self.host.name, projects.join(" or "))
+        bail!(
+            "{} shows no pull request #{number} in {}. {advice}",
+            self.host.name,
+            projects.join(" or ")
+        )
     }
 
     /// The open pull request whose head is the branch as it was pushed.
@@ -120,15 +149,22 @@ impl Session {
             let mut found = self.search(&projects, &head).await?;
             if found.is_empty() && !self.pushed.names.is_empty() {
                 let parent = self.forge.parent(&head).await?;
-                let is_new = |parent: &String| !projects.iter().any(|own| own.eq_ignore_ascii_case(parent));
+                let is_new =
+                    |parent: &String| !projects.iter().any(|own| own.eq_ignore_ascii_case(parent));
                 found = self.search(&Vec::from_iter(parent.filter(is_new)), &head).await?;
             }
             match &found[..] {
                 [] => {}
                 [(project, number)] => return Ok(Some(self.read(project, *number).await?)),
                 several => {
-                    let names: Vec<_> = several.iter().map(|(project, number)| format!("{project}#{number}")).collect();
-                    bail!("This branch has several open pull requests: {}. Choose one with `--pr N`.", names.join(", "))
+                    let names: Vec<_> = several
+                        .iter()
+                        .map(|(project, number)| format!("{project}#{number}"))
+                        .collect();
+                    bail!(
+                        "This branch has several open pull requests: {}. Choose one with `--pr N`.",
+                        names.join(", ")
+                    )
                 }
             }
         }
@@ -138,12 +174,15 @@ impl Session {
     /// One project that the token cannot see does not hide the others.
     async fn search(&self, projects: &[String], head: &str) -> Result<Vec<(String, u64)>> {
         for name in &self.pushed.names {
-            let lists = join_all(projects.iter().map(|project| self.forge.find(project, head, name))).await;
+            let lists =
+                join_all(projects.iter().map(|project| self.forge.find(project, head, name))).await;
             let has_answer = lists.iter().any(Result::is_ok);
             let mut found = Vec::new();
             for (project, list) in projects.iter().zip(lists) {
                 match list {
-                    Err(error) if has_answer && matches!(error.failure, Failure::Missing | Failure::Forbidden) => {}
+                    Err(error)
+                        if has_answer
+                            && matches!(error.failure, Failure::Missing | Failure::Forbidden) => {}
                     list => found.extend(list?.into_iter().map(|number| (project.clone(), number))),
                 }
             }
@@ -157,9 +196,13 @@ impl Session {
     /// The revisions that may stand for the pull request's target here, best first.
     pub fn local_targets(&self, pull: &PullRequest) -> Vec<String> {
         let branch = &pull.target_branch;
-        let tracking = |project: &str| Some(format!("{}/{branch}", self.remotes.of_project(project)?.name));
+        let tracking =
+            |project: &str| Some(format!("{}/{branch}", self.remotes.of_project(project)?.name));
         let in_fork = pull.head_project.as_deref().and_then(tracking);
-        [tracking(&pull.project), pull.base.clone(), in_fork, Some(branch.clone())].into_iter().flatten().collect()
+        [tracking(&pull.project), pull.base.clone(), in_fork, Some(branch.clone())]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Fetches whatever is missing of the pull request's change, into `refs/prelook/`.
@@ -204,7 +247,8 @@ impl Fetcher<'_> {
             }
             let Some((project, source)) = sources.next() else {
                 let failure = failure.unwrap_or_else(|| anyhow!("it has just moved; try again"));
-                return Err(failure.context(format!("Cannot fetch the head of pull request #{}", pull.number)));
+                return Err(failure
+                    .context(format!("Cannot fetch the head of pull request #{}", pull.number)));
             };
             failure = failure.or(self.fetch(project, source, "head").err());
         }
@@ -214,19 +258,31 @@ impl Fetcher<'_> {
     fn base(&self, head: &str) -> Result<Base> {
         let (pull, repo) = (self.pull, self.repo);
         let scope = Scope::Commit(head.to_owned());
-        let tracking = self.remotes.of_project(&pull.project).map(|own| format!("{}/{}", own.name, pull.target_branch));
+        let tracking = self
+            .remotes
+            .of_project(&pull.project)
+            .map(|own| format!("{}/{}", own.name, pull.target_branch));
         let is_open = pull.state == PullState::Open;
-        let named = pull.base.iter().cloned().chain(pull.merge_commit.iter().map(|merge| format!("{merge}^1")));
+        let named = pull
+            .base
+            .iter()
+            .cloned()
+            .chain(pull.merge_commit.iter().map(|merge| format!("{merge}^1")));
         let named: Vec<String> = named.collect();
         let from_named = || {
             let present = named.iter().filter_map(|revision| repo.resolve(revision).ok().flatten());
-            let mut bases = present.filter_map(|commit| Some(repo.target(Some(&commit), &scope).ok()?.base));
+            let mut bases =
+                present.filter_map(|commit| Some(repo.target(Some(&commit), &scope).ok()?.base));
             bases.find(|base| is_open || base.commit != head)
         };
         let base = match from_named() {
             Some(base) => base,
             None => {
-                let target = self.fetch(&pull.project, &format!("refs/heads/{}", pull.target_branch), "target");
+                let target = self.fetch(
+                    &pull.project,
+                    &format!("refs/heads/{}", pull.target_branch),
+                    "target",
+                );
                 if let (None, Some(commit)) = (from_named(), &pull.base) {
                     // A shallow clone, or a target that has been deleted, may lack it still.
                     self.fetch(&pull.project, commit, "base").ok();
@@ -234,7 +290,9 @@ impl Fetcher<'_> {
                 match from_named() {
                     Some(base) => base,
                     None => {
-                        let target = target.with_context(|| format!("Cannot fetch the target of pull request #{}", pull.number))?;
+                        let target = target.with_context(|| {
+                            format!("Cannot fetch the target of pull request #{}", pull.number)
+                        })?;
                         let base = repo.target(Some(&target), &scope)?.base;
                         ensure!(
                             is_open || base.commit != head,
@@ -247,7 +305,9 @@ impl Fetcher<'_> {
             }
         };
         // The usual name reads better, where it means the same.
-        let is_same = |name: &String| repo.merge_base(name, head).ok().flatten().as_ref() == Some(&base.commit);
+        let is_same = |name: &String| {
+            repo.merge_base(name, head).ok().flatten().as_ref() == Some(&base.commit)
+        };
         Ok(Base { name: tracking.filter(is_same).unwrap_or(base.name), commit: base.commit })
     }
 }

@@ -39,7 +39,12 @@ pub struct Summary {
 
 impl Summary {
     /// `unreviewed` are the changed files that the review did not read as the head has them.
-    pub fn new(situation: &Situation<'_>, rows: Vec<Row>, unreviewed: &[&RepoPath], is_in_step: bool) -> Self {
+    pub fn new(
+        situation: &Situation<'_>,
+        rows: Vec<Row>,
+        unreviewed: &[&RepoPath],
+        is_in_step: bool,
+    ) -> Self {
         let Situation { review, head, discussion, settings, rules, .. } = *situation;
         let warning = if review.lacks_model() {
             Some("No model has read this change; only the built-in checks ran.")
@@ -51,14 +56,17 @@ impl Summary {
             None
         };
         // The overview speaks of all that was reviewed, pushed or not.
-        let overview = is_in_step.then(|| overview(review, &Writer { review, head, rules })).flatten();
+        let overview =
+            is_in_step.then(|| overview(review, &Writer { review, head, rules })).flatten();
         let models: Vec<String> = review.models.iter().map(|model| text::code(model)).collect();
-        let credit = (!models.is_empty()).then(|| format!("Written by prelook with {}.", models.join(", ")));
+        let credit =
+            (!models.is_empty()).then(|| format!("Written by prelook with {}.", models.join(", ")));
         let sections = [overview, checks(review), not_covered(situation, unreviewed), credit];
         // A tick was for the head that it was made on.
         let is_ticked = discussion.summary.as_ref().is_some_and(|(thread, marker)| {
             let ticked = ["x", "X"].map(|tick| format!("- [{tick}] {CHECKBOX}"));
-            marker.head == head.commit && thread.first.body.lines().any(|line| ticked.iter().any(|own| own == line))
+            marker.head == head.commit
+                && thread.first.body.lines().any(|line| ticked.iter().any(|own| own == line))
         });
         Self {
             rows,
@@ -74,9 +82,14 @@ impl Summary {
     /// Within the forge's limit: explanations go first, from the last one up, and then rows.
     pub fn body(&self) -> String {
         let mut rows: Vec<&Row> = self.rows.iter().collect();
-        rows.sort_by_key(|Row { marker, .. }| (marker.status, marker.severity, &marker.path, marker.line, &marker.id));
-        let mut details: Vec<&str> =
-            rows.iter().filter(|row| row.shows_detail).filter_map(|row| row.detail.as_deref()).collect();
+        rows.sort_by_key(|Row { marker, .. }| {
+            (marker.status, marker.severity, &marker.path, marker.line, &marker.id)
+        });
+        let mut details: Vec<&str> = rows
+            .iter()
+            .filter(|row| row.shows_detail)
+            .filter_map(|row| row.detail.as_deref())
+            .collect();
         let mut sections: Vec<&str> = self.sections.iter().map(String::as_str).collect();
         let mut is_cut = false;
         loop {
@@ -93,11 +106,13 @@ impl Summary {
 
     fn write(&self, rows: &[&Row], sections: &[&str], is_cut: bool) -> String {
         let warning = self.warning.map(|warning| format!("**{warning}** ")).unwrap_or_default();
-        let mut parts = vec![format!("### {}", self.heading), format!("{warning}{}", self.counts())];
+        let mut parts =
+            vec![format!("### {}", self.heading), format!("{warning}{}", self.counts())];
         let mut folded = Vec::new();
         if !rows.is_empty() {
             let lines: String = rows.iter().map(|row| table_line(row)).collect();
-            folded.push(format!("| Severity | Finding | Where | Status |\n|---|---|---|---|{lines}"));
+            folded
+                .push(format!("| Severity | Finding | Where | Status |\n|---|---|---|---|{lines}"));
         }
         folded.extend(sections.iter().map(|section| section.to_string()));
         if self.rules.renders_html && !folded.is_empty() {
@@ -106,7 +121,9 @@ impl Summary {
         }
         parts.append(&mut folded);
         parts.extend(is_cut.then(|| "_Cut to fit. `prelook show` has the whole review._".into()));
-        parts.extend(self.checkbox.map(|tick| format!("- [{}] {CHECKBOX}", if tick { "x" } else { " " })));
+        parts.extend(
+            self.checkbox.map(|tick| format!("- [{}] {CHECKBOX}", if tick { "x" } else { " " })),
+        );
         let markers = rows.iter().map(|row| row.marker.write(&self.rules) + "\n");
         parts.push(markers.collect::<String>() + &self.marker.write(&self.rules));
         parts.join("\n\n")
@@ -119,7 +136,8 @@ impl Summary {
             open => report::count(open, "open finding"),
         }];
         for status in [Status::Changed, Status::Fixed, Status::Dismissed] {
-            counts.extend((count(status) > 0).then(|| format!("{} {}", count(status), word(status))));
+            counts
+                .extend((count(status) > 0).then(|| format!("{} {}", count(status), word(status))));
         }
         format!("{} at `{}`.", counts.join(", "), text::short(&self.marker.head))
     }
@@ -147,7 +165,13 @@ fn table_line(Row { marker, is_off_diff, .. }: &Row) -> String {
 
 fn overview(review: &Review, writer: &Writer<'_>) -> Option<String> {
     let words = |words: &str, limit| text::line(&text::cut(&writer.without_unpushed(words), limit));
-    let risks: String = review.overview.risks.iter().take(8).map(|risk| format!("\n- {}", words(risk, 400))).collect();
+    let risks: String = review
+        .overview
+        .risks
+        .iter()
+        .take(8)
+        .map(|risk| format!("\n- {}", words(risk, 400)))
+        .collect();
     let summary = words(&review.overview.summary, 2000);
     (!summary.is_empty() || !risks.is_empty())
         .then(|| format!("**Overview:** {summary}\n{risks}").trim_end().to_owned())
@@ -170,15 +194,24 @@ fn checks(review: &Review) -> Option<String> {
 fn not_covered(situation: &Situation<'_>, unreviewed: &[&RepoPath]) -> Option<String> {
     let Situation { review, head, .. } = *situation;
     let failed = review.failures.len();
-    let failed = (failed > 0).then(|| format!("{} of the review did not finish", report::count(failed, "step")));
+    let failed = (failed > 0)
+        .then(|| format!("{} of the review did not finish", report::count(failed, "step")));
     let unreviewed = unreviewed.iter().map(|path| {
-        let why = if review.reviewed.contains_key(path) { "differs from what was reviewed" } else { "never reviewed" };
+        let why = if review.reviewed.contains_key(path) {
+            "differs from what was reviewed"
+        } else {
+            "never reviewed"
+        };
         format!("{}: {why}", text::code(path.as_str()))
     });
-    let mut partial: Vec<_> = review.coverage.iter().filter(|file| head.changes(&file.path)).collect();
+    let mut partial: Vec<_> =
+        review.coverage.iter().filter(|file| head.changes(&file.path)).collect();
     partial.sort_by_key(|file| !file.is_gap);
     let partial = partial.into_iter().filter_map(|file| {
-        let reason = file.reason.as_deref().map(|reason| format!(" ({})", text::line(&text::cut(reason, 200))));
+        let reason = file
+            .reason
+            .as_deref()
+            .map(|reason| format!(" ({})", text::line(&text::cut(reason, 200))));
         let why = match file.status {
             CoverageStatus::Reviewed => return None,
             CoverageStatus::Failed => "its review failed".into(),

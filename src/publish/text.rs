@@ -15,7 +15,8 @@ pub fn prose(text: &str) -> String {
 
 /// Like [`prose`], on one line.
 pub fn line(text: &str) -> String {
-    defuse(&report::escape_inline(&secrets::mask(text)))
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    prose(&if line.starts_with("```") { format!("{BREAK}{line}") } else { line })
 }
 
 /// `markdown` of one line, as a table's cell.
@@ -25,7 +26,7 @@ pub fn cell(markdown: &str) -> String {
 
 /// A path or a command, as a code span.
 pub fn code(text: &str) -> String {
-    report::code_span(&secrets::mask(text))
+    format!("`{}`", report::one_line(&secrets::mask(text)).replace('`', "'"))
 }
 
 pub fn block(language: &str, code: &str) -> String {
@@ -66,7 +67,8 @@ pub fn defuse(markdown: &str) -> String {
     let mut fence: Option<usize> = None;
     let lines = markdown.split('\n').map(|line| {
         let (indent, rest) = line.split_at(line.len() - line.trim_start().len());
-        let is_command = rest.strip_prefix('/').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+        let is_command =
+            rest.strip_prefix('/').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
         let ticks = rest.len() - rest.trim_start_matches('`').len();
         let is_fence = ticks >= 3 && indent.len() < 4 && !rest[ticks..].contains('`');
         let rest = match fence {
@@ -153,7 +155,8 @@ mod tests {
 
     #[test]
     fn no_line_is_ever_a_command_and_defusing_twice_changes_nothing() {
-        let pieces = ["/merge", "\n", "\r", " ", "`", "```", "~~~", "\\", "@al", "#1", "é", "<", "&"];
+        let pieces =
+            ["/merge", "\n", "\r", " ", "`", "```", "~~~", "\\", "@al", "#1", "é", "<", "&"];
         fuzz(14, |random| {
             let text: String =
                 (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();

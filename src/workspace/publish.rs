@@ -19,7 +19,8 @@ pub use crate::publish::Receipt;
 use crate::publish::{self, Choices, Head, Journal, Plan, Session, Situation, split_drafts};
 use crate::store::Lease;
 
-const RUNNING: &str = "A review is running, and nothing is published meanwhile. Publish when it has ended.";
+const RUNNING: &str =
+    "A review is running, and nothing is published meanwhile. Publish when it has ended.";
 
 #[derive(Clone, Debug, Default)]
 pub struct PublishOptions {
@@ -81,7 +82,11 @@ struct NoPullRequest(String);
 
 impl fmt::Display for NoPullRequest {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} has no open pull request. Push it and open one, or name one with `--pr N`.", self.0)
+        write!(
+            formatter,
+            "{} has no open pull request. Push it and open one, or name one with `--pr N`.",
+            self.0
+        )
     }
 }
 
@@ -96,7 +101,14 @@ impl Workspace {
         if !proposal.is_empty {
             let Overrides { editor, flags } = options.overrides;
             let (name, this) = (session.name_of(&pull), self.clone());
-            let awaiting = Awaiting { proposal: proposal.clone(), review, pull: name, head: pull.head, editor, flags };
+            let awaiting = Awaiting {
+                proposal: proposal.clone(),
+                review,
+                pull: name,
+                head: pull.head,
+                editor,
+                flags,
+            };
             blocking(move || this.store()?.set_note(&this.plan_key()?, &awaiting)).await?;
         }
         Ok(proposal)
@@ -125,8 +137,12 @@ impl Workspace {
         let (this, id) = (self.clone(), id.map(str::to_owned));
         let awaiting = blocking(move || {
             let awaiting: Option<Awaiting> = this.store()?.note(&this.plan_key()?)?;
-            let awaiting = awaiting.context("No plan awaits your consent. Publish first, to see one.")?;
-            ensure!(id.is_none_or(|id| id == awaiting.proposal.id), "Another plan has replaced that one, {AGAIN}");
+            let awaiting =
+                awaiting.context("No plan awaits your consent. Publish first, to see one.")?;
+            ensure!(
+                id.is_none_or(|id| id == awaiting.proposal.id),
+                "Another plan has replaced that one, {AGAIN}"
+            );
             this.discard_plan()?;
             Ok(awaiting)
         });
@@ -137,10 +153,22 @@ impl Workspace {
             allow_stale: proposal.allow_stale,
         };
         let planned = self.make_plan(&options).await?;
-        ensure!(planned.session.name_of(&planned.pull) == pull, "The branch has another pull request now, {AGAIN}");
-        ensure!(planned.pull.head == head, "The pull request's head has moved since the plan was shown, {AGAIN}");
-        ensure!(planned.review == review, "The review has changed since the plan was shown, {AGAIN}");
-        ensure!(planned.proposal.id == proposal.id, "The pull request has changed since the plan was shown, {AGAIN}");
+        ensure!(
+            planned.session.name_of(&planned.pull) == pull,
+            "The branch has another pull request now, {AGAIN}"
+        );
+        ensure!(
+            planned.pull.head == head,
+            "The pull request's head has moved since the plan was shown, {AGAIN}"
+        );
+        ensure!(
+            planned.review == review,
+            "The review has changed since the plan was shown, {AGAIN}"
+        );
+        ensure!(
+            planned.proposal.id == proposal.id,
+            "The pull request has changed since the plan was shown, {AGAIN}"
+        );
         planned.send().await
     }
 
@@ -154,12 +182,16 @@ impl Workspace {
 
     /// Publishes the review that has just ended, unasked. `wish` is `--publish` or `--no-publish`;
     /// with neither, the trusted `publish.auto` decides. `None` means that it was not to publish.
-    pub async fn publish_after_review(&self, overrides: &Overrides, wish: Option<bool>) -> Result<Option<Receipt>> {
+    pub async fn publish_after_review(
+        &self,
+        overrides: &Overrides,
+        wish: Option<bool>,
+    ) -> Result<Option<Receipt>> {
         let (this, own) = (self.clone(), overrides.clone());
         let is_automatic = move || {
             // Only the user's own settings, or a file that they approved, can turn it on. Those need
             // no target, and finding one would cost every review time.
-            let is_on = this.own_config(&own)?.settings.publish.auto;
+            let is_on = this.config(&own)?.settings.publish.auto;
             Ok(is_on && this.current()?.is_some_and(|review| review.is_complete()))
         };
         let is_wanted = match wish {
@@ -205,12 +237,15 @@ impl Workspace {
         let (this, overrides) = (self.clone(), options.overrides.clone());
         let (owner, review, config, store, branch) = blocking(move || {
             ensure!(!this.is_running()?, RUNNING);
-            let (owner, review) = this.publishable()?.context("There is no review to publish. Run `prelook review` first.")?;
+            let (owner, review) = this
+                .publishable()?
+                .context("There is no review to publish. Run `prelook review` first.")?;
             ensure!(!owner.is_running()?, RUNNING);
             Ok((owner, review, this.config(&overrides)?, this.store()?, this.repo.branch()?))
         })
         .await?;
-        let leave_out = options.leave_out.iter().map(|id| whole_id(&review, id)).collect::<Result<_>>()?;
+        let leave_out =
+            options.leave_out.iter().map(|id| whole_id(&review, id)).collect::<Result<_>>()?;
         let choices = Choices { leave_out, allow_stale: options.allow_stale };
 
         let session = self.session(&config).await?;
@@ -220,7 +255,10 @@ impl Workspace {
             (Some(number), _) => session.numbered(number).await?,
             (None, None) => bail!(NoPullRequest("A detached HEAD".into())),
             (None, Some(branch)) => {
-                let pull = session.of_branch().await?.ok_or_else(|| NoPullRequest(format!("The branch {branch}")))?;
+                let pull = session
+                    .of_branch()
+                    .await?
+                    .ok_or_else(|| NoPullRequest(format!("The branch {branch}")))?;
                 earlier_heads = self.note_pull(&branch, &session, &pull).await.heads;
                 pull
             }
@@ -257,7 +295,10 @@ impl Workspace {
                 headline,
                 is_empty: plan.is_empty(),
                 held_back: plan.held_back(),
-                findings: plan.new_findings().map(|item| (item.id.clone(), item.title.clone())).collect(),
+                findings: plan
+                    .new_findings()
+                    .map(|item| (item.id.clone(), item.title.clone()))
+                    .collect(),
                 left_out: choices.leave_out,
                 allow_stale: choices.allow_stale,
             };

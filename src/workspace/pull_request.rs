@@ -62,7 +62,10 @@ impl Workspace {
         let session = self.session(&blocking(move || this.config(&overrides)).await?).await?;
         let pull = session.numbered(number).await?;
         if pull.state != PullState::Open {
-            return Ok(Admission::Confirm(format!("Pull request #{number} is {}.", pull.state.as_str())));
+            return Ok(Admission::Confirm(format!(
+                "Pull request #{number} is {}.",
+                pull.state.as_str()
+            )));
         }
         let is_set = |name| self.env.get(name).is_some_and(|value| !matches!(value, "0" | "false"));
         Ok(if !is_set("CI") && !is_set("TF_BUILD") {
@@ -70,7 +73,9 @@ impl Workspace {
         } else if pull.is_draft {
             Admission::Skip(format!("Pull request #{number} is a draft, so it was not reviewed."))
         } else if session.discussion(&pull).await.is_ok_and(|own| own.has_reviewed(&pull.head)) {
-            Admission::Skip(format!("The head of pull request #{number} has been reviewed already."))
+            Admission::Skip(format!(
+                "The head of pull request #{number} has been reviewed already."
+            ))
         } else {
             Admission::Go
         })
@@ -85,13 +90,16 @@ impl Workspace {
         }
         let session = self.session(config).await?;
         session.require_token()?;
-        let (identity, source) = (session.identity().await?, session.token_source.as_deref().unwrap_or_default());
+        let (identity, source) =
+            (session.identity().await?, session.token_source.as_deref().unwrap_or_default());
         let pull = match session.of_branch().await? {
             Some(pull) => format!("pull request #{} into {}", pull.number, pull.target_branch),
             None => "no open pull request".into(),
         };
         let (forge, host) = (session.host.adapter.name, &session.host.name);
-        Ok(Some(format!("{forge} at {host}, as {identity} (token from {source}); this branch has {pull}.")))
+        Ok(Some(format!(
+            "{forge} at {host}, as {identity} (token from {source}); this branch has {pull}."
+        )))
     }
 
     /// Asks the forge, for two seconds at most unless a pull request was named. Without an answer
@@ -106,11 +114,14 @@ impl Workspace {
             _ => return Ok(PullContext::default()),
         };
         let repo = self.repo.clone();
-        let Some(branch) = blocking(move || repo.branch()).await? else { return Ok(PullContext::default()) };
+        let Some(branch) = blocking(move || repo.branch()).await? else {
+            return Ok(PullContext::default());
+        };
         let wait = if self.remembered(&branch).await.is_some() { SHORT_WAIT } else { WAIT };
 
         let (this, own_config, own_branch) = (self.clone(), config.clone(), branch.clone());
-        let lookup = tokio::spawn(async move { this.look_up(&own_config, remotes, &own_branch).await });
+        let lookup =
+            tokio::spawn(async move { this.look_up(&own_config, remotes, &own_branch).await });
         let (fresh, trouble) = match tokio::time::timeout_at(started + wait, lookup).await {
             Ok(Ok(Ok(None))) => {
                 let notices = vec![format!("The branch {branch} has no open pull request.")];
@@ -125,17 +136,22 @@ impl Workspace {
             None => self.remembered(&branch).await,
         };
         let mut notices = Vec::from_iter(trouble.map(|trouble| match &known {
-            Some(known) => format!("Pull request #{} is taken as it was last seen. {trouble}", known.number),
+            Some(known) => {
+                format!("Pull request #{} is taken as it was last seen. {trouble}", known.number)
+            }
             None => format!("The review goes on without its pull request. {trouble}"),
         }));
         let Some(Remembered { number, targets, intent, .. }) = known else {
             return Ok(PullContext { notices, ..PullContext::default() });
         };
         let repo = self.repo.clone();
-        let is_here = move |revision: &String| repo.resolve(revision).is_ok_and(|commit| commit.is_some());
+        let is_here =
+            move |revision: &String| repo.resolve(revision).is_ok_and(|commit| commit.is_some());
         let target = blocking(move || Ok(targets.into_iter().find(is_here))).await?;
         if target.is_none() {
-            notices.push(format!("The target of pull request #{number} has not been fetched. Run `git fetch`."));
+            notices.push(format!(
+                "The target of pull request #{number} has not been fetched. Run `git fetch`."
+            ));
         }
         Ok(PullContext { target, scope: None, intent, notices })
     }
@@ -147,14 +163,26 @@ impl Workspace {
         let (mut intent, mut notices) = (description(&pull), Vec::new());
         match self.read_discussion(&session, &pull, config).await {
             Ok(more) => intent.extend(more),
-            Err(error) => notices.push(format!("The pull request's threads were not read. {error:#}")),
+            Err(error) => {
+                notices.push(format!("The pull request's threads were not read. {error:#}"))
+            }
         }
-        Ok(PullContext { target: Some(range.base.name), scope: Some(Scope::Commit(range.head)), intent, notices })
+        Ok(PullContext {
+            target: Some(range.base.name),
+            scope: Some(Scope::Commit(range.head)),
+            intent,
+            notices,
+        })
     }
 
     /// Finds the branch's pull request. The target is remembered before the threads are asked for,
     /// so that a review which stops waiting has that much.
-    async fn look_up(&self, config: &Config, remotes: Remotes, branch: &str) -> Result<Option<Remembered>> {
+    async fn look_up(
+        &self,
+        config: &Config,
+        remotes: Remotes,
+        branch: &str,
+    ) -> Result<Option<Remembered>> {
         let session = Session::open(&self.repo, config, remotes, Some(branch)).await?;
         session.require_token()?;
         let Some(pull) = session.of_branch().await? else {
@@ -162,15 +190,25 @@ impl Workspace {
             return Ok(None);
         };
         let mut known = self.note_pull(branch, &session, &pull).await;
-        known.intent = [description(&pull), self.read_discussion(&session, &pull, config).await?].concat();
+        known.intent =
+            [description(&pull), self.read_discussion(&session, &pull, config).await?].concat();
         self.remember(branch, Some(known.clone())).await;
         Ok(Some(known))
     }
 
     /// Remembers the target and the head of the branch's pull request.
-    pub(super) async fn note_pull(&self, branch: &str, session: &Session, pull: &PullRequest) -> Remembered {
+    pub(super) async fn note_pull(
+        &self,
+        branch: &str,
+        session: &Session,
+        pull: &PullRequest,
+    ) -> Remembered {
         let earlier = self.remembered(branch).await.filter(|own| own.number == pull.number);
-        let fresh = || Remembered { number: pull.number, intent: description(pull), ..Remembered::default() };
+        let fresh = || Remembered {
+            number: pull.number,
+            intent: description(pull),
+            ..Remembered::default()
+        };
         let mut known = earlier.unwrap_or_else(fresh);
         known.targets = session.local_targets(pull);
         known.heads.retain(|head| *head != pull.head);
@@ -182,7 +220,9 @@ impl Workspace {
 
     async fn remembered(&self, branch: &str) -> Option<Remembered> {
         let (this, key) = (self.clone(), memory_key(branch));
-        blocking(move || this.existing_store()?.map_or(Ok(None), |store| store.note(&key))).await.ok()?
+        blocking(move || this.existing_store()?.map_or(Ok(None), |store| store.note(&key)))
+            .await
+            .ok()?
     }
 
     /// A store that cannot be written only makes the next review wait longer.
@@ -197,15 +237,24 @@ impl Workspace {
     }
 
     /// The linked issues and the earlier threads.
-    async fn read_discussion(&self, session: &Session, pull: &PullRequest, config: &Config) -> Result<Vec<(String, String)>> {
+    async fn read_discussion(
+        &self,
+        session: &Session,
+        pull: &PullRequest,
+        config: &Config,
+    ) -> Result<Vec<(String, String)>> {
         session.require_token()?;
-        let (issues, discussion) = tokio::join!(session.linked_issues(pull), session.discussion(pull));
+        let (issues, discussion) =
+            tokio::join!(session.linked_issues(pull), session.discussion(pull));
         let discussion = discussion?;
         self.record_outcomes(&discussion, &pull.head).await;
         // A token may well read pull requests and not issues.
         let issues = issues.unwrap_or_default().into_iter().take(3);
-        let mut intent: Vec<_> =
-            issues.map(|issue| (format!("the linked issue {}", issue.name), titled(&issue.title, &issue.body))).collect();
+        let mut intent: Vec<_> = issues
+            .map(|issue| {
+                (format!("the linked issue {}", issue.name), titled(&issue.title, &issue.body))
+            })
+            .collect();
         let threads = discussion.transcript(config.settings.limits.thread_chars as usize);
         if !threads.is_empty() {
             let label = "the earlier threads of the pull request; do not raise again what they have rejected";
@@ -228,10 +277,15 @@ impl Workspace {
         let record = move || {
             for known in this.existing_store()?.map_or(Ok(Vec::new()), |store| store.known())? {
                 let finding = &known.finding;
-                let Some((id, is_resolved)) = seen.iter().find(|(id, _)| *id == finding.id) else { continue };
+                let Some((id, is_resolved)) = seen.iter().find(|(id, _)| *id == finding.id) else {
+                    continue;
+                };
                 let is_unchanged = || {
                     let pushed = this.repo.blob(&head, &finding.path).ok().flatten();
-                    let local = this.working_file(&finding.path).ok().map(|(content, _)| Text::new(&content));
+                    let local = this
+                        .working_file(&finding.path)
+                        .ok()
+                        .map(|(content, _)| Text::new(&content));
                     let is_same = |text: Text| reads_the_same(finding, &text);
                     // A thread is often resolved between the fix and its push.
                     pushed.and_then(|bytes| Text::decode(&bytes)).is_some_and(is_same)
@@ -257,7 +311,13 @@ impl Workspace {
         }
         let repo = self.repo.clone();
         let branch = blocking(move || repo.branch()).await?;
-        Session::open(&self.repo, config, Remotes::read(&self.repo, config).await?, branch.as_deref()).await
+        Session::open(
+            &self.repo,
+            config,
+            Remotes::read(&self.repo, config).await?,
+            branch.as_deref(),
+        )
+        .await
     }
 }
 
@@ -266,7 +326,10 @@ fn memory_key(branch: &str) -> String {
 }
 
 fn description(pull: &PullRequest) -> Vec<(String, String)> {
-    vec![("the pull request's title and description".into(), titled(&pull.title, &pull.description))]
+    vec![(
+        "the pull request's title and description".into(),
+        titled(&pull.title, &pull.description),
+    )]
 }
 
 fn titled(title: &str, body: &str) -> String {

@@ -1,0 +1,232 @@
+"""check.py REPOSITORY [SCREENSHOT]: prelook against the Gitea that `run` has started."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from client import HOST, api, comments, reviews
+
+REPO = "/repos/al/shop"
+SCRIPT = Path(os.environ["WORK"], "script.json")
+FINDINGS = json.loads(SCRIPT.read_text())["findings"]
+TITLES = [finding["title"] for finding in FINDINGS]
+
+
+class Proxy(BaseHTTPRequestHandler):
+    """Passes requests on to Gitea. At request `fatal` it kills prelook, before or after that."""
+
+    methods: list[str] = []
+    fatal: tuple[int, bool] | None = None
+    victim: subprocess.Popen[str]
+    lock = threading.Lock()
+
+    def forward(self) -> None:
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        with Proxy.lock:
+            index = len(Proxy.methods)
+            Proxy.methods.append(self.command)
+            if Proxy.fatal == (index, False):
+                return Proxy.victim.kill()
+            connection = HTTPConnection(HOST)
+            headers = {name: value for name, value in self.headers.items() if name.lower() != "accept-encoding"}
+            connection.request(self.command, self.path, body, headers)
+            reply = connection.getresponse()
+            # The screenshot shows the summary as it is after a click.
+            content = reply.read().replace(b"<details><summary>Det", b"<details open><summary>Det", self.path == "/al/shop/pulls/1")
+            if Proxy.fatal == (index, True):
+                return Proxy.victim.kill()
+        try:
+            self.send_response(reply.status)
+            for name, value in reply.getheaders():
+                if name.lower() not in ("transfer-encoding", "content-length"):
+                    self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+        except ConnectionError:
+            pass
+
+    do_GET = do_POST = do_PATCH = do_DELETE = forward
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def run(*command: str, code: int = 0) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == code, (command, done.returncode, done.stdout, done.stderr)
+    return done.stdout + done.stderr
+
+
+def publish() -> str:
+    return run("prelook", "publish", "--yes")
+
+
+def ours(on_lines: bool) -> list[Any]:
+    mine = [c for c in comments("shop") if c["user"]["login"] == "al" and "prelook:" in c["body"]]
+    return [comment for comment in mine if ("path" in comment) == on_lines]
+
+
+def assert_posted_once(statuses: list[str]) -> None:
+    inline, [summary] = ours(True), ours(False)
+    assert [sum(title in c["body"] for c in inline) for title in TITLES] == [1, 1, 1], inline
+    assert all(comment["diff_hunk"] for comment in inline), inline
+    rows = [line for title in TITLES for line in summary["body"].splitlines() if f"| {title}" in line]
+    assert [row.split("|")[-2].strip() for row in rows] == statuses, summary
+    assert sum(c["body"].startswith("**Fixed**") for c in inline) == statuses.count("fixed")
+    assert {review["state"] for review in reviews("shop")} == {"COMMENT"}
+
+
+def assert_settled() -> None:
+    Proxy.methods.clear()
+    assert "nothing new" in publish()
+    assert set(Proxy.methods) == {"GET"}, Proxy.methods
+
+
+def wipe() -> None:
+    for review in reviews("shop"):
+        api("DELETE", f"{REPO}/pulls/1/reviews/{review['id']}")
+    for comment in comments("shop"):
+        api("DELETE", f"{REPO}/issues/comments/{comment['id']}")
+
+
+def kill_at_each_request(reset: Callable[[], None], statuses: list[str]) -> int:
+    reset()
+    Proxy.methods.clear()
+    publish()
+    kills = [(index, True) for index in range(len(Proxy.methods))]
+    kills += [(index, False) for index, method in enumerate(Proxy.methods) if method != "GET"]
+    for kill in kills:
+        reset()
+        with Proxy.lock:
+            Proxy.methods.clear()
+            Proxy.fatal = kill
+            Proxy.victim = subprocess.Popen(["prelook", "publish", "--yes"], text=True)
+        assert Proxy.victim.wait() == -9, kill
+        Proxy.fatal = None
+        publish()
+        assert_posted_once(statuses)
+    return len(kills)
+
+
+def push(message: str) -> None:
+    run("git", "commit", "-q", "-a", "-m", message)
+    run("git", "push", "-q")
+    head = run("git", "rev-parse", "HEAD").strip()
+    deadline = time.monotonic() + 60
+    while api("GET", f"{REPO}/git/refs/pull/1/head")[0]["object"]["sha"] != head:
+        assert time.monotonic() < deadline, "the pull request did not follow the push"
+        time.sleep(0.2)
+
+
+def first_publish() -> None:
+    assert kill_at_each_request(wipe, ["open"] * 3) > 8
+    print("ok: killed at each request of the first publish, with no duplicate and no loss")
+    wipe()
+    assert "3 comments posted, summary posted" in publish()
+    assert_posted_once(["open"] * 3)
+    places = sorted((c["position"], c["original_position"]) for c in ours(True))
+    assert (places, len(reviews("shop"))) == ([(0, 30), (4, 0), (17, 0)], 1), places
+    print("ok: one review with three comments, and one summary")
+    assert_settled()
+    print("ok: publishing again writes nothing")
+
+
+def pushed_fix() -> None:
+    before = comments("shop")
+    found = json.loads(run("prelook", "show", "--format", "json"))["findings"]
+    run("prelook", "apply", next(own["id"] for own in found if own["title"] == TITLES[0]))
+    push("Take the discount off the price")
+    assert "summary updated" in publish()
+    assert_posted_once(["fixed", "open", "open"])
+    assert [own["id"] for own in comments("shop")] == [own["id"] for own in before]
+    assert_settled()
+    print("ok: a pushed fix marks its comment, and the summary is updated in place")
+
+    def restore() -> None:
+        for comment in before:
+            api("PATCH", f"{REPO}/issues/comments/{comment['id']}", {"body": comment["body"]})
+
+    assert kill_at_each_request(restore, ["fixed", "open", "open"]) > 8
+    print("ok: killed at each request of the publish after a fix, with no duplicate and no loss")
+
+
+def other_people() -> None:
+    pasted = [comment["body"] for comment in comments("shop")]
+    wipe()
+    person = {"username": "bo", "email": "bo@example.invalid", "password": "a-test-password"}
+    api("POST", "/admin/users", {**person, "must_change_password": False})
+    for body in pasted:
+        api("POST", f"{REPO}/issues/1/comments", {"body": body}, user="bo")
+    for number in range(52):
+        api("POST", f"{REPO}/pulls/1/reviews", {"event": "COMMENT", "body": f"Remark {number}"}, user="bo")
+    draft = {"path": "cart.py", "new_position": 4, "body": "Half a thought"}
+    pending = api("POST", f"{REPO}/pulls/1/reviews", {"body": "Mine", "comments": [draft]})
+    assert "you have a pending review" in publish()
+    pending = api("GET", f"{REPO}/pulls/1/reviews/{pending['id']}")
+    assert (pending["state"], pending["comments_count"], ours(True)) == ("PENDING", 1, [])
+    print("ok: the user's pending review is neither submitted nor lost")
+
+    api("DELETE", f"{REPO}/pulls/1/reviews/{pending['id']}")
+    assert "2 comments posted" in publish()
+    assert_settled()
+    print("ok: pasted markers do not count, and our comments are found past the first page")
+
+
+def hostile_text() -> None:
+    body = "Ask @bo about #1, al/shop#1 and https://example.invalid ![x](/x.png) <img src=x>\n/close"
+    hostile = {**FINDINGS[0], "quote": FINDINGS[0]["replacement"], "replacement": None}
+    hostile |= {"title": "Rounding drifts | @bo", "body": body + "\n```\n<!-- prelook:summary -->"}
+    SCRIPT.write_text(json.dumps({"findings": [hostile, *FINDINGS[1:]]}))
+    run("prelook", "review", "--fresh")
+    assert "1 comment posted" in publish()
+    for comment in ours(True)[-1:] + ours(False):
+        request = {"Text": comment["body"], "Mode": "comment", "Context": "/al/shop"}
+        page = api("POST", "/markdown", request).decode()
+        assert "Rounding drifts | @" in page and not re.search("<a |<img|prelook:finding", page), page
+    control = api("POST", "/markdown", {**request, "Text": body}).decode()
+    assert 'class="mention"' in control and "<img" in control, control
+    print("ok: Gitea renders hostile text with no mention, link or image, and hides the markers")
+
+
+def by_number() -> None:
+    assert "reviewed already" in run("env", "CI=true", "prelook", "review", "--pr", "1")
+    api("POST", f"{REPO}/pulls/1/merge", {"Do": "squash", "delete_branch_after_merge": True})
+    run("git", "clone", "-q", "--depth", "1", f"http://{HOST}/al/shop.git", "../clone")
+    os.chdir("../clone")
+    assert "is merged" in run("prelook", "review", "--pr", "1", code=2)
+    report = run("prelook", "review", "--pr", "1", "--include-closed")
+    assert all(title in report for title in TITLES[1:]), report
+    print("ok: a pipeline skips a reviewed head; a squashed pull request is reviewed in a new clone")
+
+
+def main() -> None:
+    os.chdir(sys.argv[1])
+    proxy = ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
+    threading.Thread(target=proxy.serve_forever, daemon=True).start()
+    address = f"http://127.0.0.1:{proxy.server_port}"
+    settings = Path.home() / ".config/prelook/config.toml"
+    settings.write_text(settings.read_text().replace(f"http://{HOST}", address))
+
+    run("prelook", "review")
+    first_publish()
+    pushed_fix()
+    for file in sys.argv[2:]:
+        flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,1900"]
+        flags += ["--disable-background-networking", "--virtual-time-budget=5000"]
+        run("chromium", *flags, f"--screenshot={file}", f"{address}/al/shop/pulls/1")
+    other_people()
+    hostile_text()
+    by_number()
+
+
+if __name__ == "__main__":
+    main()

@@ -117,11 +117,6 @@ impl PullRequest {
     /// False if something that was to be published was not.
     fn publish(&self, workspace: &Workspace, overrides: &Overrides, context: &Context) -> bool {
         let wish = (self.publish || self.no_publish).then_some(self.publish);
-        if !wish
-            .unwrap_or_else(|| workspace.config(overrides).is_ok_and(|it| it.settings.publish.auto))
-        {
-            return true;
-        }
         match context.block_on(workspace.publish_after_review(overrides, wish)) {
             Ok(None) => true,
             Ok(Some(receipt)) => {

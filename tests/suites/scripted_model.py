@@ -17,7 +17,9 @@ CALLS: Counter[str] = Counter()
 
 def answer(schema: str, prompt: str) -> Any:
     script = json.loads(Path(sys.argv[2]).read_text())
-    script.setdefault("verdict", {"reason": "The trigger reaches the line.", "verdict": "confirmed"})
+    script.setdefault(
+        "verdict", {"reason": "The trigger reaches the line.", "verdict": "confirmed"}
+    )
     if schema == "findings":
         seen = [f for f in script["findings"] if f["quote"].splitlines()[0].strip() in prompt]
         return {"findings": seen}
@@ -26,7 +28,9 @@ def answer(schema: str, prompt: str) -> Any:
 
 
 def text_of(content: Any) -> str:
-    return content if isinstance(content, str) else "\n".join(part["text"] for part in content or [])
+    return (
+        content if isinstance(content, str) else "\n".join(part["text"] for part in content or [])
+    )
 
 
 class Handler(BaseHTTPRequestHandler):

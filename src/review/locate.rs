@@ -14,9 +14,10 @@ pub struct Located {
 /// the nearest in unchanged code.
 pub fn in_change(file: &FileChange, quote: &str, hint: i64) -> Option<Located> {
     let (new, old) = (squeezed_lines(&file.new), squeezed_lines(&file.old));
-    let spans_a_removal = |range: LineRange| {
-        file.hunks.iter().any(|hunk| range.start < hunk.new_start && hunk.new_start <= range.end)
-    };
+    // The line that follows removed ones stands in their place.
+let spans_a_removal = |range: LineRange| {
+    file.hunks.iter().any(|hunk| hunk.new_lines == 0 && range.contains(hunk.new_start))
+};
     readings(quote).find_map(|quote| {
         let found = |side, lines| {
             occurrences(lines, &quote).into_iter().map(move |range| {
@@ -56,7 +57,8 @@ fn squeezed_lines(text: &Text) -> Vec<String> {
 /// The quote as it is, then without the line numbers and diff marks that a model may have copied.
 fn readings(quote: &str) -> impl Iterator<Item = String> {
     let unmarked = |dropped: char| -> String {
-        let lines = quote.lines().filter(|line| !line.trim_start().starts_with("```"));
+        let is_decoration = |line: &str| ["```", "@@", "[..."].iter().any(|mark| line.starts_with(mark));
+let lines = quote.lines().filter(|line| !is_decoration(line.trim_start()));
         let kept = lines.map(split_margin).filter(|(margin, _)| !margin.contains(dropped));
         kept.map(|(_, code)| code).collect()
     };
@@ -118,14 +120,15 @@ mod tests {
         let (old, new) = ("a\ncheck()\nb\n", "a\nb\n");
         assert_eq!(place(old, new, "check()", 2), Some((Side::Old, 2, 2, true)));
         assert_eq!(place(old, new, "a\nb", 1), Some((Side::New, 1, 2, true)));
-        assert_eq!(place(old, new, "b", 2), Some((Side::New, 2, 2, false)));
+        assert_eq!(place(old, new, "b", 2), Some((Side::New, 2, 2, true)));
+assert_eq!(place(old, new, "a", 1), Some((Side::New, 1, 1, false)));
         assert_eq!(place(old, new, "never()", 2), None);
     }
 
     #[test]
     fn sees_through_copied_margins() {
         let (old, new) = ("x = old(1)\n", "x = new(1)\n");
-        for quote in ["+x = new(1)", "  1 + | x = new(1)", "-x = old(1)\n+x = new(1)", "new(1)"] {
+        for quote in ["+x = new(1)", "@@ 1\n+|x = new(1)", "-x = old(1)\n+x = new(1)", "new(1)"] {
             assert_eq!(place(old, new, quote, 1), Some((Side::New, 1, 1, true)), "{quote}");
         }
     }

@@ -1,6 +1,6 @@
 //! `prelook publish`.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::range::pull_request_number;
 use crate::cli::{Context, Exit};
@@ -44,19 +44,20 @@ fn publish(args: Args, workspace: &Workspace, context: &Context) -> Result<Exit>
     let mut options = PublishOptions { leave_out, allow_stale, ..PublishOptions::default() };
     if yes && !dry_run {
         return Ok(report(&context.block_on(workspace.publish_now(options))?, context));
+    } else if dry_run || !context.is_interactive() {
+        let proposal = context.block_on(workspace.preview_publish(options))?;
+        context.print(&proposal.markdown);
+        ensure!(
+            dry_run || proposal.is_empty,
+            "Nothing was sent, as there is no terminal to ask on. Pass --yes to send this plan."
+        );
+        return Ok(Exit::Done);
     }
     loop {
         let proposal = context.block_on(workspace.plan_publish(options.clone()))?;
         context.print(&proposal.markdown);
-        if proposal.is_empty || dry_run {
-            workspace.discard_plan()?;
+        if proposal.is_empty {
             return Ok(Exit::Done);
-        }
-        if !context.is_interactive() {
-            workspace.discard_plan()?;
-            bail!(
-                "Nothing was sent, as there is no terminal to ask on. Pass --yes to send this plan."
-            );
         }
         let choices =
             if proposal.findings.is_empty() { "[y/N]" } else { "[y/N, or ids to leave out]" };

@@ -26,8 +26,10 @@ impl Writer<'_> {
 
     /// The finding as a comment on its lines, if a forge would take one there.
     pub fn inline(&self, finding: &Finding, at: Located, marker: &FindingMarker) -> Option<Inline> {
-        let file =
-            self.head.file(&finding.path).filter(|file| file.touches(finding.side, at.range))?;
+        let file = self
+            .head
+            .file(&finding.path)
+            .filter(|file| place::is_on_change(file, finding.side, at.range))?;
         let marker = marker.write(self.rules);
         let room = self.rules.max_body.saturating_sub(text::length(&marker) + RESERVE);
         let suggested = self

@@ -1,7 +1,7 @@
 //! Where a finding stands on the pull request's head, and whether a forge takes a comment there.
 
 use super::Head;
-use crate::change::{Anchor, FileChange, LineRange, Side, Text};
+use crate::change::{Anchor, FileChange, Hunk, LineRange, Side, Text};
 use crate::finding::{Finding, Fix};
 use crate::forge::{DiffLine, Inline, LineKind};
 use crate::secrets;
@@ -62,6 +62,12 @@ pub fn locate(finding: &Finding, head: &Head) -> Option<Located> {
             (distance, range.start.abs_diff(finding.range.start))
         })?;
     Some(Located { range, ..located })
+}
+
+/// Whether the lines were changed, or stand on both sides of removed ones.
+pub fn is_on_change(file: &FileChange, side: Side, range: LineRange) -> bool {
+    let spans = |hunk: &Hunk| range.start < hunk.new_start && hunk.new_start <= range.end;
+    file.touches(side, range) || side == Side::New && file.hunks.iter().any(spans)
 }
 
 /// Whether the head reads as it would with the fix applied.

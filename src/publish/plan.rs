@@ -228,7 +228,9 @@ impl Planner<'_> {
             }
         }
         let is_off_diff = !finding.in_diff
-            || head.file(&finding.path).is_some_and(|file| !file.touches(finding.side, at.range))
+            || head
+                .file(&finding.path)
+                .is_some_and(|file| !place::is_on_change(file, finding.side, at.range))
             || !head.changes(&finding.path);
         self.rows.push(Row {
             shows_detail: marker.status == Status::Open
@@ -370,7 +372,7 @@ impl Planner<'_> {
             Status::Open
         } else if is_fixed || marker.status == Status::Fixed {
             Status::Fixed
-        } else if live.is_some_and(|posted| posted.thread.is_resolved)
+        } else if !has_changed && live.is_some_and(|posted| posted.thread.is_resolved)
             || marker.status == Status::Dismissed
         {
             Status::Dismissed

@@ -89,6 +89,19 @@ impl Remotes {
         self.unknown.is_some()
     }
 
+    /// Whether git knows of a copy of the branch on a forge. Blocks.
+    pub fn is_pushed(&self, repo: &Repo, branch: &str) -> Result<bool> {
+        let is_there = |remote: &ForgeRemote| {
+            repo.resolve(&format!("refs/remotes/{}/{branch}", remote.name))
+                .is_ok_and(|tip| tip.is_some())
+        };
+        if self.known.iter().any(is_there) {
+            return Ok(true);
+        }
+        let pushed = Pushed::read(repo, branch)?;
+        Ok(pushed.number.is_some() || pushed.remote.is_some())
+    }
+
     /// Keeps to one forge: that of the `preferred` remote, else of the first.
     pub(super) fn choose(&mut self, preferred: Option<&str>, config: &Config) -> Result<Host> {
         let remote = self.named(preferred).or(self.known.first());

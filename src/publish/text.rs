@@ -15,8 +15,7 @@ pub fn prose(text: &str) -> String {
 
 /// Like [`prose`], on one line.
 pub fn line(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    prose(&if line.starts_with("```") { format!("{BREAK}{line}") } else { line })
+    defuse(&report::escape_inline(&secrets::mask(text)))
 }
 
 /// `markdown` of one line, as a table's cell.
@@ -26,7 +25,7 @@ pub fn cell(markdown: &str) -> String {
 
 /// A path or a command, as a code span.
 pub fn code(text: &str) -> String {
-    format!("`{}`", report::one_line(&secrets::mask(text)).replace('`', "'"))
+    report::code_span(&secrets::mask(text))
 }
 
 pub fn block(language: &str, code: &str) -> String {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Workspace;
 use crate::change::digest;
-use crate::config::Overrides;
+use crate::config::{Config, Overrides};
 use crate::finding::Review;
 use crate::forge::{Comment, PullRequest, PullState};
 use crate::process::blocking;
@@ -93,6 +93,11 @@ impl fmt::Display for NoPullRequest {
 impl std::error::Error for NoPullRequest {}
 
 impl Workspace {
+    /// Plans, and keeps nothing.
+    pub async fn preview_publish(&self, options: PublishOptions) -> Result<Proposal> {
+        Ok(self.make_plan(&options).await?.proposal)
+    }
+
     /// Plans, and keeps the plan as the one that awaits consent. Writes nothing to the forge.
     pub async fn plan_publish(&self, options: PublishOptions) -> Result<Proposal> {
         let this = self.clone();
@@ -191,7 +196,8 @@ impl Workspace {
         let is_automatic = move || {
             // Only the user's own settings, or a file that they approved, can turn it on. Those need
             // no target, and finding one would cost every review time.
-            let is_on = this.config(&own)?.settings.publish.auto;
+            let config = Config::load(&this.env, Some(&this.repo_settings()?), &own)?;
+            let is_on = config.settings.publish.auto;
             Ok(is_on && this.current()?.is_some_and(|review| review.is_complete()))
         };
         let is_wanted = match wish {

@@ -1,23 +1,27 @@
 //! What a review learns from its pull request.
 
-use std::time::Duration;
+mod outcomes;
+
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use crate::change::{Scope, Text};
+use crate::change::Scope;
 use crate::config::{Config, Overrides};
-use crate::finding::Outcome;
 use crate::forge::{PullRequest, PullState};
 use crate::process::blocking;
-use crate::publish::{Discussion, Remotes, Session, reads_the_same};
+use crate::publish::{Discussion, Remotes, Session};
 use crate::secrets;
 
 /// How long a review waits for the forge, with a margin under the two seconds that it promises.
 const WAIT: Duration = Duration::from_millis(1800);
-/// The same when the pull request is remembered. A later answer serves the next review.
+/// The same when the pull request is remembered, or the branch looks unpushed. A later answer
+/// serves the next review.
 const SHORT_WAIT: Duration = Duration::from_millis(400);
+/// How long a remembered pull request stands in for an answer without a word to the user.
+const RECENT: Duration = Duration::from_secs(3600);
 const DESCRIPTION_CHARS: usize = 8000;
 const REMEMBERED_HEADS: usize = 20;
 
@@ -52,6 +56,13 @@ pub(super) struct Remembered {
     intent: Vec<(String, String)>,
     /// The heads that it has had, newest last.
     pub heads: Vec<String>,
+    seen_at: Option<SystemTime>,
+}
+
+impl Remembered {
+    fn is_recent(&self) -> bool {
+        self.seen_at.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < RECENT)
+    }
 }
 
 impl Workspace {
@@ -102,9 +113,18 @@ impl Workspace {
         )))
     }
 
-    /// Asks the forge, for two seconds at most unless a pull request was named. Without an answer
-    /// it gives the remembered target and a notice; only a named pull request can make it fail.
     pub(super) async fn pull_context(&self, config: &Config) -> Result<PullContext> {
+        self.pull_context_of(config, None).await
+    }
+
+    /// Asks the forge about `branch`, by default the one that is checked out, for two seconds at
+    /// most unless a pull request was named. Without an answer it gives the remembered target and a
+    /// notice; only a named pull request can make it fail.
+    pub(super) async fn pull_context_of(
+        &self,
+        config: &Config,
+        branch: Option<&str>,
+    ) -> Result<PullContext> {
         if let Some(number) = self.pull_request {
             return self.named_context(number, config).await;
         }
@@ -113,15 +133,22 @@ impl Workspace {
             Ok(Ok(remotes)) if remotes.has_forge() => remotes,
             _ => return Ok(PullContext::default()),
         };
-        let repo = self.repo.clone();
-        let Some(branch) = blocking(move || repo.branch()).await? else {
+        let (repo, named) = (self.repo.clone(), branch.map(str::to_owned));
+        let Some(branch) =
+            blocking(move || named.map_or_else(|| repo.branch(), |named| Ok(Some(named)))).await?
+        else {
             return Ok(PullContext::default());
         };
-        let wait = if self.remembered(&branch).await.is_some() { SHORT_WAIT } else { WAIT };
-
-        let (this, own_config, own_branch) = (self.clone(), config.clone(), branch.clone());
+        let earlier = self.remembered(&branch).await;
+        let (this, own_config, own_remotes, own_branch) =
+            (self.clone(), config.clone(), remotes.clone(), branch.clone());
         let lookup =
-            tokio::spawn(async move { this.look_up(&own_config, remotes, &own_branch).await });
+            tokio::spawn(async move { this.look_up(&own_config, own_remotes, &own_branch).await });
+
+        let (repo, own_branch) = (self.repo.clone(), branch.clone());
+        let is_expected =
+            earlier.is_none() && blocking(move || remotes.is_pushed(&repo, &own_branch)).await?;
+        let wait = if is_expected { WAIT } else { SHORT_WAIT };
         let (fresh, trouble) = match tokio::time::timeout_at(started + wait, lookup).await {
             Ok(Ok(Ok(None))) => {
                 let notices = vec![format!("The branch {branch} has no open pull request.")];
@@ -129,7 +156,11 @@ impl Workspace {
             }
             Ok(Ok(Ok(fresh))) => (fresh, None),
             Ok(Ok(Err(error))) => (None, Some(format!("{error:#}"))),
-            Ok(Err(_)) | Err(_) => (None, Some("The forge has not answered yet.".to_owned())),
+            _ if earlier.as_ref().is_some_and(Remembered::is_recent) => (None, None),
+            _ if earlier.is_none() && !is_expected => {
+                (None, Some("The branch has not been pushed.".into()))
+            }
+            _ => (None, Some("The forge has not answered yet.".to_owned())),
         };
         let known = match fresh {
             Some(fresh) => Some(fresh),
@@ -210,7 +241,7 @@ impl Workspace {
             ..Remembered::default()
         };
         let mut known = earlier.unwrap_or_else(fresh);
-        known.targets = session.local_targets(pull);
+        (known.targets, known.seen_at) = (session.local_targets(pull), Some(SystemTime::now()));
         known.heads.retain(|head| *head != pull.head);
         known.heads.push(pull.head.clone());
         known.heads.drain(..known.heads.len().saturating_sub(REMEMBERED_HEADS));
@@ -261,48 +292,6 @@ impl Workspace {
             intent.push((label.into(), secrets::mask(&threads).into_owned()));
         }
         Ok(intent)
-    }
-
-    /// Records what people did with our comments, for the findings that this repository knows.
-    pub(super) async fn record_outcomes(&self, discussion: &Discussion, head: &str) {
-        let seen: Vec<(String, bool)> = (discussion.records.iter())
-            .map(|record| (record, record.live().is_some_and(|posted| posted.thread.is_resolved)))
-            .filter(|(record, is_resolved)| *is_resolved || record.has_replies())
-            .map(|(record, is_resolved)| (record.marker.id.clone(), is_resolved))
-            .collect();
-        if seen.is_empty() {
-            return;
-        }
-        let (this, head) = (self.clone(), head.to_owned());
-        let record = move || {
-            for known in this.existing_store()?.map_or(Ok(Vec::new()), |store| store.known())? {
-                let finding = &known.finding;
-                let Some((id, is_resolved)) = seen.iter().find(|(id, _)| *id == finding.id) else {
-                    continue;
-                };
-                let is_unchanged = || {
-                    let pushed = this.repo.blob(&head, &finding.path).ok().flatten();
-                    let local = this
-                        .working_file(&finding.path)
-                        .ok()
-                        .map(|(content, _)| Text::new(&content));
-                    let is_same = |text: Text| reads_the_same(finding, &text);
-                    // A thread is often resolved between the fix and its push.
-                    pushed.and_then(|bytes| Text::decode(&bytes)).is_some_and(is_same)
-                        && (this.pull_request.is_some() || local.is_some_and(is_same))
-                };
-                match known.outcome {
-                    Outcome::Ignored | Outcome::Replied if *is_resolved && is_unchanged() => {
-                        this.record(id, Outcome::ResolvedUnchanged)?;
-                    }
-                    Outcome::Ignored if !is_resolved => this.record(id, Outcome::Replied)?,
-                    _ => {}
-                }
-            }
-            Ok(())
-        };
-        // Statistics are no reason to stop a review or a publish.
-        blocking(record).await.ok();
     }
 
     pub(super) async fn session(&self, config: &Config) -> Result<Session> {

@@ -169,7 +169,11 @@ pub fn anchors_on_the_head_and_never_quotes_unpushed_code(kind: &'static Kind) {
     output.says("held back, as its code has not been pushed");
     assert_eq!(stage.comment(DISCOUNT).place, place(kind, FILE, false, 4, 4));
     assert_eq!(stage.comment(LIMIT).place, place(kind, FILE, true, 30, 30));
-    assert!(!stage.page().contains("secret") && !stage.page().contains("The plan"), "{}", stage.page());
+    assert!(
+        !stage.page().contains("secret") && !stage.page().contains("The plan"),
+        "{}",
+        stage.page()
+    );
 
     stage.push();
     stage.publish().exits(0).says("1 comment posted");
@@ -220,14 +224,14 @@ pub fn comments_on_renamed_new_and_deleted_files(kind: &'static Kind) {
 
 pub fn a_comment_that_no_hunk_holds_moves_to_the_summary(kind: &'static Kind) {
     let stage = Stage::new(kind);
-    let across = branch_text().lines().skip(3).take(13).collect::<Vec<_>>().join("\n");
+    // The model sees the unchanged lines of `names` because of an edit that the target then takes.
+    stage.edit("    return sorted(found)", "    return sorted(found)  # by name");
+    let across = stage.project.read(FILE).lines().skip(3).take(13).collect::<Vec<_>>().join("\n");
     let mut script = bugs()[2..].to_vec();
     script.push(finding(FILE, &across, "Two functions disagree", None));
     script.push(finding(FILE, "    return total(items) / count", EMPTY, None));
     script.push(finding(FILE, "        found.append(item.name)", "A name may be missing", None));
     stage.script(script);
-    // A review of the whole file makes sure that the model sees its unchanged lines.
-    stage.edit("    return sorted(found)", "    return sorted(found)  # by name");
     stage.review();
     stage.edit("  # by name", "");
     stage.project.git(&["switch", "-q", "main"]);
@@ -519,9 +523,10 @@ pub fn a_review_takes_its_target_and_intent_from_the_pull_request(kind: &'static
     assert_eq!(prompts.contains("It is a fifth"), kind.links_issues);
 
     stage.forge.sabotage(|_, _| Some(Fault::Stall { lands: false }));
-    let output =
-        stage.project.run(&["review", "--format", "json"]).exits(0).says("as it was last seen");
-    assert_eq!(paths(&output.json()), ["tax.py"]);
+    assert_eq!(paths(&stage.review()), ["tax.py"]);
+    assert!(
+        stage.model.take_prompts().iter().any(|prompt| prompt.text.contains("the law fixes it"))
+    );
 }
 
 pub fn a_pipeline_reviews_by_number_in_a_shallow_clone(kind: &'static Kind) {

@@ -37,11 +37,19 @@ class Proxy(BaseHTTPRequestHandler):
             if Proxy.fatal == (index, False):
                 return Proxy.victim.kill()
             connection = HTTPConnection(HOST)
-            headers = {name: value for name, value in self.headers.items() if name.lower() != "accept-encoding"}
+            headers = {
+                name: value
+                for name, value in self.headers.items()
+                if name.lower() != "accept-encoding"
+            }
             connection.request(self.command, self.path, body, headers)
             reply = connection.getresponse()
             # The screenshot shows the summary as it is after a click.
-            content = reply.read().replace(b"<details><summary>Det", b"<details open><summary>Det", self.path == "/al/shop/pulls/1")
+            content = reply.read().replace(
+                b"<details><summary>Det",
+                b"<details open><summary>Det",
+                self.path == "/al/shop/pulls/1",
+            )
             if Proxy.fatal == (index, True):
                 return Proxy.victim.kill()
         try:
@@ -79,7 +87,9 @@ def assert_posted_once(statuses: list[str]) -> None:
     inline, [summary] = ours(True), ours(False)
     assert [sum(title in c["body"] for c in inline) for title in TITLES] == [1, 1, 1], inline
     assert all(comment["diff_hunk"] for comment in inline), inline
-    rows = [line for title in TITLES for line in summary["body"].splitlines() if f"| {title}" in line]
+    rows = [
+        line for title in TITLES for line in summary["body"].splitlines() if f"| {title}" in line
+    ]
     assert [row.split("|")[-2].strip() for row in rows] == statuses, summary
     assert sum(c["body"].startswith("**Fixed**") for c in inline) == statuses.count("fixed")
     assert {review["state"] for review in reviews("shop")} == {"COMMENT"}
@@ -167,7 +177,12 @@ def other_people() -> None:
     for body in pasted:
         api("POST", f"{REPO}/issues/1/comments", {"body": body}, user="bo")
     for number in range(52):
-        api("POST", f"{REPO}/pulls/1/reviews", {"event": "COMMENT", "body": f"Remark {number}"}, user="bo")
+        api(
+            "POST",
+            f"{REPO}/pulls/1/reviews",
+            {"event": "COMMENT", "body": f"Remark {number}"},
+            user="bo",
+        )
     draft = {"path": "cart.py", "new_position": 4, "body": "Half a thought"}
     pending = api("POST", f"{REPO}/pulls/1/reviews", {"body": "Mine", "comments": [draft]})
     assert "you have a pending review" in publish()
@@ -182,7 +197,9 @@ def other_people() -> None:
 
 
 def hostile_text() -> None:
-    body = "Ask @bo about #1, al/shop#1 and https://example.invalid ![x](/x.png) <img src=x>\n/close"
+    body = (
+        "Ask @bo about #1, al/shop#1 and https://example.invalid ![x](/x.png) <img src=x>\n/close"
+    )
     hostile = {**FINDINGS[0], "quote": FINDINGS[0]["replacement"], "replacement": None}
     hostile |= {"title": "Rounding drifts | @bo", "body": body + "\n```\n<!-- prelook:summary -->"}
     SCRIPT.write_text(json.dumps({"findings": [hostile, *FINDINGS[1:]]}))
@@ -191,9 +208,11 @@ def hostile_text() -> None:
     for comment in ours(True)[-1:] + ours(False):
         request = {"Text": comment["body"], "Mode": "comment", "Context": "/al/shop"}
         page = api("POST", "/markdown", request).decode()
-        assert "Rounding drifts | @" in page and not re.search("<a |<img|prelook:finding", page), page
+        assert "Rounding drifts | @" in page and not re.search("<a |<img|prelook:finding", page), (
+            page
+        )
     control = api("POST", "/markdown", {**request, "Text": body}).decode()
-    assert 'class="mention"' in control and "<img" in control, control
+    assert ">@bo</a>" in control and "<img" in control, control
     print("ok: Gitea renders hostile text with no mention, link or image, and hides the markers")
 
 
@@ -205,7 +224,9 @@ def by_number() -> None:
     assert "is merged" in run("prelook", "review", "--pr", "1", code=2)
     report = run("prelook", "review", "--pr", "1", "--include-closed")
     assert all(title in report for title in TITLES[1:]), report
-    print("ok: a pipeline skips a reviewed head; a squashed pull request is reviewed in a new clone")
+    print(
+        "ok: a pipeline skips a reviewed head; a squashed pull request is reviewed in a new clone"
+    )
 
 
 def main() -> None:
@@ -220,7 +241,7 @@ def main() -> None:
     first_publish()
     pushed_fix()
     for file in sys.argv[2:]:
-        flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,1900"]
+        flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,2400"]
         flags += ["--disable-background-networking", "--virtual-time-budget=5000"]
         run("chromium", *flags, f"--screenshot={file}", f"{address}/al/shop/pulls/1")
     other_people()

@@ -22,7 +22,9 @@ def api(method: str, path: str, body: Any = None, user: str = "al") -> Any:
 
 def reviews(name: str) -> list[Any]:
     found: list[Any] = []
-    while page := api("GET", f"/repos/al/{name}/pulls/1/reviews?limit=10&page={len(found) // 10 + 1}"):
+    while page := api(
+        "GET", f"/repos/al/{name}/pulls/1/reviews?limit=10&page={len(found) // 10 + 1}"
+    ):
         found += page
         if len(page) < 10:
             break

@@ -138,8 +138,9 @@ impl<'a> View<'a> {
                     json!({ "plan": plan.id }),
                 );
                 for (id, title) in plan.findings.iter().filter(|_| is_page) {
-                    let leave_out: Vec<_> = vec![id];
-                    let arguments = json!({ "leaveOut": leave_out, "allowStale": false });
+                    let leave_out: Vec<_> = plan.left_out.iter().chain([id]).collect();
+                    let arguments =
+                        json!({ "leaveOut": leave_out, "allowStale": plan.allow_stale });
                     offer(&format!("Leave out: {}", short(title)), Name::Publish, arguments);
                 }
             }

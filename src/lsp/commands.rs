@@ -144,10 +144,10 @@ impl Session {
         let finding = |among| handle.finding(&arguments, path.as_ref(), among);
         let own = handle.clone();
         match name {
-            Name::Review => handle.review(arguments, Vec::new(), Cause::Command)?,
+            Name::Review => handle.review(arguments, Vec::new(), Cause::Command).await?,
             Name::ReviewFile => {
                 let path = path.context("Open a file of the repository to review it.")?;
-                handle.review(arguments, vec![path], Cause::Command)?;
+                handle.review(arguments, vec![path], Cause::Command).await?;
             }
             Name::Cancel => handle.cancel().await?,
             Name::ShowReport => self.spawn(own.show_report()),
@@ -166,7 +166,7 @@ impl Session {
             Name::TeamRule => self
                 .spawn(own.team_rule(finding(Among::Open).or_else(|_| finding(Among::Dismissed))?)),
             Name::CopyForAgent => self.spawn(own.copy_for_agent(finding(Among::Open)?)),
-            Name::Prove => handle.prove(finding(Among::Open)?)?,
+            Name::Prove => handle.prove(finding(Among::Open)?).await?,
             Name::AddProof => self.spawn(own.add_proof(finding(Among::Open)?)),
             Name::Publish => self.spawn(own.publish(arguments.leave_out, arguments.allow_stale)),
             Name::ConfirmPublish => self.spawn(own.confirm_publish(arguments.plan)),
@@ -268,7 +268,8 @@ impl Handle {
     }
 
     async fn show_report(self) -> Result<()> {
-        let review = self.blocking(|workspace| workspace.current()).await?;
+        self.load_or_tell().await;
+        let review = self.with(|repository, _| repository.review.clone());
         let review = review.context("This branch has no review yet. Run a review first.")?;
         pages::show(self.editor(), &self.workspace, "report", report::markdown(&review)).await
     }
@@ -280,8 +281,7 @@ impl Handle {
 
     async fn clear(&self) -> Result<()> {
         self.stop().await;
-        self.blocking(|workspace| workspace.current()?.map_or(Ok(()), |_| workspace.clear()))
-            .await?;
+        self.blocking(|workspace| workspace.clear()).await?;
         self.load().await
     }
 

@@ -54,7 +54,9 @@ struct Loaded {
     plan: Option<Proposal>,
     peers: Peers,
     copies: Vec<(PathBuf, String)>,
-    /// Outcomes that could not be recorded, and what else went wrong on the side.
+    /// Why the store could not be read. The rest is then loaded without it.
+    failure: Option<anyhow::Error>,
+    /// Why outcomes could not be recorded.
     problems: Vec<anyhow::Error>,
 }
 
@@ -123,7 +125,8 @@ impl Handle {
         tokio::select! { () = review => {}, () = settings => {} }
     }
 
-    async fn load_or_tell(&self) {
+    /// Like [`Handle::load`], for work that goes on whatever becomes of it.
+    pub async fn load_or_tell(&self) {
         let error = contained(self.load()).await.err().map(|error| format!("{error:#}"));
         let loader = self.with(|repository, _| repository.loader.clone());
         let before = std::mem::replace(&mut loader.lock().await.error, error.clone());
@@ -163,7 +166,7 @@ impl Handle {
                 documents.set_copy(file, &text);
             }
             loaded.problems.iter().for_each(|problem| self.editor().fail(problem));
-            Ok(())
+            loaded.failure.map_or(Ok(()), Err)
         })
     }
 
@@ -214,7 +217,10 @@ impl Loader {
         let outcomes = query.outcomes.iter().filter(|_| query.slot.as_ref() == Some(&slot));
         let problems = outcomes.filter_map(|(id, outcome)| record(workspace, id, outcome).err());
         let problems = problems.collect();
-        let review = workspace.current()?;
+        let (review, failure) = match workspace.current() {
+            Ok(review) => (review, None),
+            Err(failure) => (None, Some(failure)),
+        };
         let mut paths = query.followed.clone();
         let visible = review.iter().filter(|review| !review.hidden);
         for finding in visible.flat_map(|review| review.findings.iter().chain(review.dismissed())) {
@@ -232,13 +238,14 @@ impl Loader {
         }
         let peers = self.membership.as_mut().and_then(|own| own.exchange(query.open.clone()).ok());
         let copies = closed(&paths).into_iter().map(|file| (file.clone(), documents::read(&file)));
-        let plan = if review.is_some() { workspace.awaiting_plan()? } else { None };
+        let plan = review.as_ref().and_then(|_| workspace.awaiting_plan().ok().flatten());
         Ok(Loaded {
             slot,
             review,
             plan,
             peers: peers.unwrap_or_default(),
             copies: copies.collect(),
+            failure,
             problems,
         })
     }

@@ -15,7 +15,7 @@ use super::progress::Progress;
 use super::watch::Wakers;
 use crate::change::{Anchor, RepoPath};
 use crate::config::{EditorSettings, Overrides};
-use crate::finding::{Finding, Outcome, Review};
+use crate::finding::{Finding, Outcome, Review, Standing};
 use crate::workspace::{Proposal, Workspace};
 
 pub struct Repository {
@@ -30,6 +30,8 @@ pub struct Repository {
     /// Changes with the branch.
     pub slot: Option<String>,
     pub review: Option<Review>,
+    /// Whether `review` is held here alone, because the store could not be written.
+    pub is_unstored: bool,
     pub plan: Option<Proposal>,
     pub peers: Peers,
     pub running: Option<Running>,
@@ -80,6 +82,7 @@ impl Repository {
             settings_error: None,
             slot: None,
             review: None,
+            is_unstored: false,
             plan: None,
             peers: Peers::default(),
             running: None,
@@ -125,7 +128,9 @@ impl Repository {
 
     pub fn is_shown(&self, finding: &Finding) -> bool {
         let show_all = self.visible_review().is_some_and(|review| review.show_all);
-        finding.in_diff && (finding.shown || finding.is_blocking() || show_all)
+        // What no refuter has judged, as after a cancel, does not ask for attention.
+        let is_in_budget = finding.shown && finding.standing != Standing::Unverified;
+        finding.in_diff && (is_in_budget || finding.is_blocking() || show_all)
     }
 
     pub fn shown(&self) -> impl Iterator<Item = &Finding> {
@@ -162,7 +167,9 @@ impl Repository {
             self.unrecorded.clear();
             self.last_dismissed = None;
         }
-        if self.review != review {
+        let started = |review: &Option<Review>| review.as_ref().map(|review| review.started_at);
+        self.is_unstored &= !has_switched && started(&review) < started(&self.review);
+        if !self.is_unstored && self.review != review {
             self.review = review;
             self.revision += 1;
         }
@@ -173,6 +180,13 @@ impl Repository {
             self.chosen.retain(|id, _| ids.contains(id));
         }
         has_switched
+    }
+
+    /// Keeps the review that has just ended, if the store did not.
+    pub fn keep(&mut self, review: &Review) {
+        if self.review.as_ref().is_none_or(|stored| stored.started_at < review.started_at) {
+            (self.review, self.is_unstored) = (Some(review.clone()), true);
+        }
     }
 
     /// Stops this server's own work, and gives what fires at its end.

@@ -8,10 +8,11 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tower_lsp_server::gen_lsp_types::MessageType;
 
+use super::actions::short;
 use super::commands::{Arguments, OtherDiagnostic};
 use super::diagnostics::SOURCE;
 use super::progress::Progress;
-use super::repository::Running;
+use super::repository::{Repository, Running};
 use super::session::{Handle, contained};
 use super::uri;
 use crate::change::{LineRange, RepoPath, Text};
@@ -30,8 +31,13 @@ pub enum Cause {
 
 impl Handle {
     /// Starts a review of `paths`, or with none of the whole change.
-    pub fn review(&self, arguments: Arguments, paths: Vec<RepoPath>, cause: Cause) -> Result<()> {
-        let (cancel, handle) = (self.begin("Reviewing")?, self.clone());
+    pub async fn review(
+        &self,
+        arguments: Arguments,
+        paths: Vec<RepoPath>,
+        cause: Cause,
+    ) -> Result<()> {
+        let (cancel, handle) = (self.begin("Reviewing").await?, self.clone());
         self.session.spawn(async move {
             let work = async {
                 let request = Request { paths, ..handle.request(arguments).await? };
@@ -40,7 +46,12 @@ impl Handle {
                     .review(request, handle.events(cause, &cancel), cancel.clone())
                     .await
             };
-            let review = handle.finish(work).await?;
+            let keep = |repository: &mut Repository, review: &Review| {
+                if !cancel.is_cancelled() {
+                    repository.keep(review);
+                }
+            };
+            let review = handle.finish(work, keep).await?;
             if cancel.is_cancelled() {
                 handle
                     .editor()
@@ -56,8 +67,27 @@ impl Handle {
         Ok(())
     }
 
-    pub fn prove(&self, finding: Finding) -> Result<()> {
-        bail!("Proofs are not available yet.")
+    pub async fn prove(&self, finding: Finding) -> Result<()> {
+        let (cancel, handle) = (self.begin("Proving").await?, self.clone());
+        self.session.spawn(async move {
+            let work = async {
+                let request = handle.request(Arguments::default()).await?;
+                let events = handle.events(Cause::Command, &cancel);
+                handle.workspace.prove(&finding.id, request, events, cancel.clone()).await
+            };
+            match handle.finish(work, |_, _| ()).await {
+                Err(_) if cancel.is_cancelled() => {
+                    handle.editor().inform("The proof was cancelled.")
+                }
+                Err(reason) => handle.editor().show(MessageType::Warning, &format!("{reason:#}")),
+                Ok(proven) => handle.editor().inform(&format!(
+                    "Proven: {}. The hover shows the test, and an action adds it to the project.",
+                    short(&proven.title)
+                )),
+            }
+            Ok(())
+        });
+        Ok(())
     }
 
     /// Reviews once saves have paused, if the settings ask for that and the hour's cap allows.
@@ -98,12 +128,14 @@ impl Handle {
         });
         if is_allowed {
             // A review that began just now reads this save too.
-            self.review(Arguments::default(), Vec::new(), Cause::Save).ok();
+            self.review(Arguments::default(), Vec::new(), Cause::Save).await.ok();
         }
         Ok(())
     }
 
-    fn begin(&self, title: &'static str) -> Result<CancellationToken> {
+    async fn begin(&self, title: &'static str) -> Result<CancellationToken> {
+        // A branch switch that was seen only later would cancel this work.
+        self.load_or_tell().await;
         self.update(|repository, _| {
             if repository.running.is_some() {
                 bail!("A review is already running here. Wait for it, or cancel it.");
@@ -116,29 +148,30 @@ impl Handle {
     }
 
     /// Runs what [`Handle::begin`] announced. However it ends, the stored review then shows.
-    async fn finish<Output>(&self, work: impl Future<Output = Result<Output>>) -> Result<Output> {
+    async fn finish<Output>(
+        &self,
+        work: impl Future<Output = Result<Output>>,
+        keep: impl FnOnce(&mut Repository, &Output),
+    ) -> Result<Output> {
         let result = contained(work).await;
         // Before the announced findings go, so that none flickers.
-        let loaded = contained(self.load()).await;
+        self.load_or_tell().await;
         self.update(|repository, _| {
-            // A store that cannot be written must not cost the user the findings.
-            if repository.review.is_some() {
-                repository.live.clear();
+            if let Ok(output) = &result {
+                keep(repository, output);
             }
+            repository.live.clear();
             repository.revision += 1;
             if let Some(running) = repository.running.take() {
                 running.ended.cancel();
             }
-            if !repository.unrecorded.is_empty() {
-                repository.wakers.review.notify_one();
-            }
+            // For the outcomes that waited, and the files of a review that was not stored.
+            repository.wakers.review.notify_one();
         });
-        result.and_then(|output| loaded.map(|()| output))
+        result
     }
 
     async fn request(&self, arguments: Arguments) -> Result<Request> {
-        // A branch switch that is seen only later would cancel this work.
-        self.load().await?;
         let (mut overrides, candidates) = self.with(|repository, documents| {
             (repository.overrides.clone(), documents.candidates(repository.root()))
         });

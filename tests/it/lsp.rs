@@ -3,6 +3,7 @@
 mod buffer;
 mod client;
 mod feedback;
+mod publishing;
 mod reviewing;
 mod sharing;
 mod soak;

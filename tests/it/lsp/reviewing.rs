@@ -290,3 +290,39 @@ fn settings_reload_from_files_and_from_the_editor() {
     project.settings("\n[review]\nbudget = \"many\"\n");
     client.message("config.toml:3");
 }
+
+#[test]
+fn removed_code_shows_where_it_was_and_unchanged_code_does_not_show() {
+    let before = "def pay(card):\n    check_limit(card)\n    charge(card)\n    notify(card)\n";
+    let model = Model::finding(vec![
+        finding("a.py", "    check_limit(card)", "The limit is no longer checked", None),
+        finding("a.py", "    notify(card)", "Sends the number by mail", None),
+        finding("gone.py", "    audit(user)", "Logins leave no trace", None),
+    ]);
+    let base = [("a.py", before), ("gone.py", "def login(user):\n    audit(user)\n")];
+    let after = before.replace("    check_limit(card)\n", "");
+    let project = Project::new(&base, &[("a.py", &after)]).with_model(&model);
+    project.git(&["rm", "-q", "gone.py"]);
+    let mut client = reviewed(&project);
+    client.command("showAll", json!([]));
+    for (file, line) in [("a.py", 1), ("gone.py", 0)] {
+        let diagnostic = client.diagnostic(file);
+        assert!(
+            diagnostic["message"].as_str().unwrap().starts_with("P1, removed code: "),
+            "{diagnostic}"
+        );
+        assert_eq!(diagnostic["range"]["start"]["line"], line);
+    }
+}
+
+#[test]
+fn the_same_flaw_elsewhere_is_related_information() {
+    let model = Model::finding(vec![division(), finding("b.py", QUOTE, TITLE, Some(REPLACEMENT))]);
+    let files = [("a.py", FLAWED), ("b.py", &FLAWED.replace("mean", "average"))];
+    let project = Project::new(&[], &files).with_model(&model);
+    let client = reviewed(&project);
+    let lists =
+        client.published.values().flat_map(|params| params["diagnostics"].as_array().unwrap());
+    let [diagnostic] = lists.collect::<Vec<_>>()[..] else { panic!("{:?}", client.published) };
+    assert_eq!(diagnostic["relatedInformation"][0]["location"]["range"]["start"]["line"], 2);
+}

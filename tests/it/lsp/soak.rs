@@ -128,7 +128,7 @@ impl Soak {
             if diagnostic["data"]["outdated"] == true {
                 self.outdated += 1;
             } else {
-                // A review finds a quote whose spacing or surroundings on the line differ too.
+                // A later review may have found the quote on a line that had been edited.
                 let squeezed = |text: &str| text.split_whitespace().collect::<String>();
                 let first = quote.lines().next().unwrap();
                 assert!(

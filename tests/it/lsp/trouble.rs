@@ -119,3 +119,16 @@ fn the_server_ends_its_work_and_exits_when_the_editor_dies() {
     next.command("cancel", json!([]));
     next.message("No review is running");
 }
+
+#[test]
+fn findings_show_and_fixes_apply_when_the_store_cannot_be_written() {
+    let (project, _model) = flawed();
+    project.write(".git/prelook", "a file in the way of the store's folder");
+    let mut client = reviewed(&project);
+    client.message("1 finding");
+    client.save("a.py");
+    let range = client.diagnostic("a.py")["range"].clone();
+    client.choose("a.py", &range, "Fix: ");
+    assert_eq!(client.buffer("a.py").text, FLAWED.replace(QUOTE, REPLACEMENT));
+    client.diagnostics("a.py", 0);
+}

@@ -91,7 +91,7 @@ steps.run({
   {
     'a finding is dismissed and restored',
     function()
-      vim.cmd('20 | Prelook dismiss carts are never empty here')
+      vim.cmd('call cursor(20, 1) | Prelook dismiss carts are never empty here')
       steps.findings_on({ 15 })
       vim.cmd('Prelook report')
       steps.wait('report', function()
@@ -106,7 +106,7 @@ steps.run({
   {
     'a finding is copied, and becomes a team rule',
     function()
-      vim.cmd('20 | Prelook copy')
+      vim.cmd('call cursor(20, 1) | Prelook copy')
       steps.message('Copied')
       holds(vim.fn.getreg('"'), 'An empty cart divides by zero')
       vim.cmd('Prelook rule')

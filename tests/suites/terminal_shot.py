@@ -4,6 +4,7 @@ Draws the captured cells as HTML, and has chromium shoot that. Needs 24-bit or 2
 """
 
 import html
+import os
 import re
 import subprocess
 import sys
@@ -101,8 +102,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "page.html")
         file.write_text(page, encoding="utf-8")
-        options = ["--headless", "--hide-scrollbars", "--disable-background-networking"]
-        places = [f"--user-data-dir={folder}/profile", f"--screenshot={Path(sys.argv[1]).resolve()}"]
+        options = ["--headless", "--hide-scrollbars", "--no-first-run", "--disable-sync"]
+        options += ["--disable-background-networking", "--disable-component-update"]
+        options += ["--disable-gpu", "--disable-quic"]
+        if hasattr(os, "geteuid") and os.geteuid() == 0:
+            # Chromium has no sandbox for root, as in a container. The page is our own text.
+            options.append("--no-sandbox")
+        places = [
+            f"--user-data-dir={folder}/profile",
+            f"--screenshot={Path(sys.argv[1]).resolve()}",
+        ]
         command = ["chromium", *options, *places, f"--window-size={size}", file.as_uri()]
         subprocess.run(command, check=True, capture_output=True, timeout=120)
 

@@ -34,6 +34,14 @@ vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile' }, {
   end),
 })
 
+vim.api.nvim_create_autocmd('FileType', {
+  group = group,
+  pattern = 'markdown',
+  callback = vim.schedule_wrap(function(event)
+    require('prelook.markdown').tidy_hover(event.buf)
+  end),
+})
+
 vim.api.nvim_create_autocmd('LspProgress', {
   group = group,
   callback = function(event)

@@ -51,7 +51,7 @@ END
     "title": "An empty cart divides by zero",
     "body": "The length of an empty cart is zero.", "trigger": "average_price([])",
     "replacement": "    return subtotal(items) // len(items) if items else 0" } ],
-  "verdict": { "reason": "No caller compares the two amounts first.", "verdict": "confirmed" } }
+  "verdict": { "reason": "No caller rules this input out.", "verdict": "confirmed" } }
 END
   scripted_model "$WORK/script.json"
 }

@@ -63,6 +63,7 @@ local function show_page(file, client_id)
   local options = vim.wo[0][0]
   options.wrap, options.linebreak, options.conceallevel = true, true, 2
   vim.keymap.set('n', 'q', '<Cmd>quit<CR>', { buffer = buffer, desc = 'Close this page' })
+  require('prelook.markdown').tidy(buffer)
   vim.lsp.buf_attach_client(buffer, client_id)
 end
 

@@ -2,7 +2,7 @@
 
 local M = {}
 
-local PATIENCE_MILLIS = 30000
+local PATIENCE_MILLIS = 10000
 
 ---Runs the configured program, in the server's environment, with other arguments.
 ---@param ... string
@@ -37,14 +37,15 @@ function M.check()
     health.ok(('%s: %s'):format(client.root_dir, status.summary or 'no review yet'))
   end
 
-  health.start('prelook doctor')
-  local doctor = run('doctor')
-  local report = vim.trim((doctor.stdout or '') .. (doctor.stderr or ''))
-  if doctor.code == 0 then
-    health.info(report)
-  else
-    health.warn(report)
+  health.start('Settings')
+  local config = run('config')
+  if config.code ~= 0 then
+    return health.error(vim.trim(config.stderr or ''))
   end
+  local model = ('\n' .. config.stdout):match('\nmodel = "(.-)"')
+  health.ok(model and 'The model is ' .. model .. '.' or 'They load.')
+  -- A bare :checkhealth comes here too, and must not call a model.
+  health.info('`prelook doctor` tries the model and the forge; `prelook setup model` chooses a model.')
 end
 
 return M

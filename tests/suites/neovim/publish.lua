@@ -1,0 +1,57 @@
+-- Publishing to a real Gitea. `run` starts this once for each STEP, and reads the pull request.
+
+local steps = dofile(vim.env.ROOT .. '/tests/suites/neovim/steps.lua')
+
+---@param answer string? None closes the question.
+local function publish(answer)
+  steps.pick(answer, function()
+    vim.cmd('Prelook publish')
+  end)
+end
+
+local checks = {}
+
+checks.plan = {
+  'the plan opens, and a closed question sends nothing',
+  function()
+    vim.cmd('edit cart.py | Prelook review')
+    steps.message('2 findings')
+    publish(nil)
+    steps.message('Nothing is sent yet')
+    steps.holds(steps.text(), 'A large coupon makes the total negative')
+  end,
+}
+
+checks.publish = {
+  'a yes publishes, and a second time there is nothing new',
+  function()
+    vim.cmd('edit cart.py')
+    publish('Publish')
+    steps.message('/al/shop/pulls/1')
+    vim.cmd('Prelook publish')
+    steps.message('nothing new')
+  end,
+}
+
+checks.fix = {
+  'a fix is applied and saved',
+  function()
+    vim.cmd('edit cart.py')
+    steps.findings_on({ 13, 18 })
+    vim.cmd('call cursor(13, 1) | Prelook apply')
+    steps.findings_on({ 18 })
+    vim.cmd('silent write')
+  end,
+}
+
+checks.update = {
+  ':Prelook confirm publishes the pushed fix',
+  function()
+    vim.cmd('edit cart.py')
+    publish(nil)
+    vim.cmd('Prelook confirm')
+    steps.message('/al/shop/pulls/1')
+  end,
+}
+
+steps.run({ checks[vim.env.STEP] })

@@ -4,10 +4,10 @@
 
 mod guards;
 mod hosts;
-mod mock;
+pub mod mock;
 mod scenarios;
 mod settings;
-mod stage;
+pub mod stage;
 
 /// Runs each scenario on each forge.
 macro_rules! on_every_forge {

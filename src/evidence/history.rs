@@ -19,7 +19,7 @@ const BLAMES_AT_ONCE: usize = 4;
 const BLAME_TIME: Duration = Duration::from_secs(2);
 const LOGGED_COMMITS: usize = 300;
 /// A commit with more files than this says nothing about which belong together.
-const SWEEPING: usize = 20;
+const SWEEPING: usize = 12;
 
 pub struct History {
     repo: Repo,
@@ -101,7 +101,8 @@ impl History {
             let paths: Vec<RepoPath> = existed().map(|file| file.old_path().clone()).collect();
             let log =
                 (!paths.is_empty()).then(|| self.repo.log(&base.commit, &paths, LOGGED_COMMITS));
-            let log = log.and_then(Result::ok).unwrap_or_default();
+            let mut log = log.and_then(Result::ok).unwrap_or_default();
+            log.retain(|(commit, _)| !is_upkeep(&commit.subject));
             let is_touched = |path: &RepoPath| {
                 files.iter().any(|file| file.path == *path || file.old_path() == path)
             };
@@ -182,6 +183,13 @@ impl History {
         };
         commits.into_iter().take(MOST).map(item).collect()
     }
+}
+
+/// Whether a commit only raises a version, which touches files that have nothing else in common.
+fn is_upkeep(subject: &str) -> bool {
+    const WORDS: [&str; 5] = ["bump", "deps", "dependency", "dependencies", "upgrade"];
+    let mut words = subject.split(|character: char| !character.is_alphabetic());
+    words.any(|word| WORDS.iter().any(|own| own.eq_ignore_ascii_case(word)))
 }
 
 /// The subject and the start of the body, masked, without trailers such as `Signed-off-by`.

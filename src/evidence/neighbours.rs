@@ -52,11 +52,16 @@ impl Surroundings {
 
 /// The top-level names that a file offered at its old path and no longer does.
 pub fn removed_names(file: &FileChange) -> Vec<String> {
-    let Some(old) = syntax::outline(file.old_path(), &file.old) else { return Vec::new() };
     let is_gone = matches!(file.status, FileStatus::Deleted | FileStatus::Renamed { .. });
+    let removed = file.hunks.iter().filter_map(|hunk| hunk.range(Side::Old));
+    let removed: BTreeSet<&str> = removed.flat_map(|range| words(file.old.slice(range))).collect();
+    let old = (is_gone || !removed.is_empty()).then(|| syntax::outline(file.old_path(), &file.old));
+    let Some(old) = old.flatten() else { return Vec::new() };
     let new = if is_gone { None } else { syntax::outline(&file.path, &file.new) };
     let is_removed = |name: &&str| {
-        is_gone || new.as_ref().is_some_and(|new| new.errors <= old.errors && !new.may_offer(name))
+        let is_dropped = |new: &syntax::Outline| new.errors <= old.errors && !new.may_offer(name);
+        (is_gone || removed.contains(name) && new.as_deref().is_some_and(is_dropped))
+            && old.may_offer(name)
     };
     let declared = old.items.iter().filter(|item| item.parent.is_none() && !item.is_test);
     let names = declared.map(|item| item.name.as_str()).chain(old.exported_names());
@@ -64,7 +69,8 @@ pub fn removed_names(file: &FileChange) -> Vec<String> {
 }
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$')
+        .filter(|word| !word.is_empty())
 }
 
 impl Evidence {
@@ -84,7 +90,10 @@ impl Evidence {
             callers.retain(|found| {
                 is_outside(&found.path, found.line) && !self.is_skipped(&found.path)
             });
-            callers.sort_by_key(|found| (found.is_guess, found.is_import, found.call.is_none()));
+            callers.sort_by_cached_key(|found| {
+                let is_sample = role(&found.path) == Role::Sample;
+                (found.is_guess, found.is_import, is_sample, found.call.is_none())
+            });
             let (callers, tests) = self.caller_items(shape, &callers);
             let definition = |found| self.definition_item(found, SHORT_DEFINITION);
             Surroundings {

@@ -12,7 +12,7 @@ use crate::secrets;
 
 /// Models do worse as context grows, so evidence gets this much and a share of the units' size,
 /// however large the packet may be.
-const BASE_ALLOWANCE: u32 = 1_800;
+const BASE_ALLOWANCE: u32 = 1_700;
 const UNITS_PER_ALLOWANCE: u32 = 8;
 /// Of a longer block of imports, only those that the units use are shown.
 const SHORT_IMPORTS: u32 = 20;

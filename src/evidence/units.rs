@@ -65,15 +65,15 @@ impl Shape {
         lines.iter().map(|(sign, line)| format!("{sign}{line}\n")).collect()
     }
 
-    /// Joins a unit that follows at once, if neither is a function or a type. A list of constants
-    /// reads better, and costs less, as one item.
+    /// Joins a unit that follows at once, if both are minor. A list of constants or of new
+    /// one-liners reads better, and costs less, as one item.
     pub fn join(&mut self, next: &Self) -> bool {
         let is_minor = |shape: &Self| {
-            !shape.is_part
-                && shape
-                    .item
-                    .as_ref()
-                    .is_none_or(|item| item.kind == ItemKind::Variable && item.parameters.is_none())
+            let is_slight = |item: &syntax::Item| {
+                item.kind == ItemKind::Variable && item.parameters.is_none()
+                    || item.range.len() == 1 && shape.old_range.is_none()
+            };
+            !shape.is_part && shape.item.as_ref().is_none_or(is_slight)
         };
         let follows =
             self.range.zip(next.range).is_some_and(|(own, next)| own.end + 1 == next.start);

@@ -69,6 +69,9 @@ fn a_name_that_is_still_there_or_not_needed_raises_nothing() {
         check(&base, &[("lib.py", new)], &[]);
     }
     check(&base, &[("other.py", "")], &[]);
+    let members = "var app = module.exports = {};\napp.set = function set() {};\nrun(1);\n";
+    let user = ("b.js", "var app = require('./lib');\napp.set();\n");
+    check(&[("lib.js", members), user], &[("lib.js", &members.replace('1', "2"))], &[]);
     let guarded =
         "try:\n    from lib import total\nexcept ImportError:\n    total = abs\ntotal(1)\n";
     check(&[("lib.py", LIBRARY), ("app.py", guarded)], &[("lib.py", "")], &[]);

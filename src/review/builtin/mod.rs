@@ -8,9 +8,9 @@ mod signatures;
 
 use rayon::prelude::*;
 
-use crate::change::{FileChange, LineRange, Side};
-use crate::evidence::Evidence;
+use crate::change::{FileChange, FileStatus, LineRange, Side};
 use crate::evidence::hop::Caller;
+use crate::evidence::{Evidence, Sources};
 use crate::finding::{Finding, Place};
 use crate::syntax::Language;
 
@@ -22,10 +22,12 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
         |file: &&FileChange| [secrets::in_text(file, &files), leftovers::check(file)].concat();
     let mut findings: Vec<Finding> = files.par_iter().flat_map(by_line).collect();
     findings.extend(secrets::in_secret_files(evidence));
+    let moved = only_moved(evidence);
     let is_interpreted = |file: &&FileChange| {
         Language::of(file.old_path(), &file.old).is_some_and(|language| !language.is_compiled())
     };
-    let interpreted: Vec<&FileChange> = files.iter().copied().filter(is_interpreted).collect();
+    let interpreted: Vec<&FileChange> =
+        files.iter().copied().chain(&moved).filter(is_interpreted).collect();
     findings.extend(removed::check(evidence, &interpreted));
     findings.extend(signatures::check(evidence, &interpreted));
     findings
@@ -39,6 +41,22 @@ pub fn check_history(evidence: &Evidence) -> Vec<Finding> {
         findings.extend(partners.join().unwrap_or_default());
         findings
     })
+}
+
+/// Files that were renamed and no more. The snapshot skips them, yet they too break imports.
+fn only_moved(evidence: &Evidence) -> Vec<FileChange> {
+    let Sources { snapshot, tree, settings, .. } = &evidence.sources;
+    let is_moved = |file: &&FileChange| {
+        matches!(file.status, FileStatus::Renamed { .. })
+            && file.skip.as_ref().is_some_and(|skip| !skip.is_limit)
+            && !evidence.is_skipped(&file.path)
+    };
+    let with_text = |file: &FileChange| {
+        let text = tree.read(&file.path)?;
+        Some(FileChange { old: text.clone(), new: text, ..file.clone() })
+    };
+    let most = settings.limits.files_considered as usize;
+    snapshot.files.iter().filter(is_moved).take(most).filter_map(with_text).collect()
 }
 
 /// The numbers of the lines that were added (on the new side) or removed (on the old side).

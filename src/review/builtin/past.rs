@@ -137,6 +137,10 @@ pub(super) fn partners_left_alone(evidence: &Evidence) -> Vec<Finding> {
         if !is_current || *together < LEAST_TOGETHER || together * 100 < commits * LEAST_PERCENT {
             return None;
         }
+        // Code calls for its tests and its manual, but they change well enough by themselves.
+        if role(changed) < Role::Other && role(left_alone) >= Role::Other {
+            return None;
+        }
         let file = evidence.readable_files().find(|file| file.path == *changed)?;
         let hunk = file.hunks.iter().find(|hunk| {
             substance(&file.old, hunk, Side::Old) != substance(&file.new, hunk, Side::New)

@@ -62,6 +62,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             "usage": {
                 "calls": usage.calls.len(),
                 "input_tokens": usage.total(|call| call.input_tokens),
+                "cached_tokens": usage.total(|call| call.cached_tokens),
+                "cost": usage.cost(),
                 "output_tokens": usage.total(|call| call.output_tokens),
             },
         }))?,

@@ -52,10 +52,11 @@ fn strings(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-/// Whether the object that starts `text` has one of these names as its first key.
+/// Whether the object that starts `text` has one of these names as its first key, or ends too soon
+/// to tell.
 fn begins_with_any(text: &str, names: &[&str]) -> bool {
     let key = text[1..].trim_start().trim_start_matches(['"', '\'']);
-    names.iter().any(|name| key.starts_with(name))
+    names.iter().any(|name| key.starts_with(name) || name.starts_with(key))
 }
 
 /// The objects that stand in a text outside any block of thinking.
@@ -97,7 +98,8 @@ impl<'a> Scan<'a> {
 fn starts_with_key(text: &str) -> bool {
     let text = text.trim_start();
     let after_word = text.trim_start_matches(|letter: char| letter.is_ascii_lowercase());
-    text.starts_with(['"', '\'']) || (after_word.starts_with(':') && !text.starts_with(':'))
+    let is_bare_key = after_word.starts_with(':') && !text.starts_with(':');
+    text.is_empty() || text.starts_with(['"', '\'']) || is_bare_key
 }
 
 /// The object at the start of `text`, and its length. Mends the slips that have only one reading:
@@ -138,6 +140,7 @@ fn read_object(text: &str) -> Option<(Value, usize)> {
 /// string, so that the caller can count it as malformed.
 fn salvage(text: &str, list: &str, item_schema: &Value) -> Option<Value> {
     let inside = text[..text.rfind('}')?].trim_end().strip_suffix(']')?.get(1..)?;
+    inside.trim_end().strip_suffix('}')?;
     let required: Vec<&str> = strings(&item_schema["required"]).collect();
     let is_item = |object: &Value| {
         required.iter().filter(|name| object.get(name).is_some()).count() * 2 > required.len()

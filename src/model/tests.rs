@@ -146,7 +146,9 @@ fn a_wrapped_answer_is_found_and_a_cut_one_is_not() {
         let (before, after) = wrappings[random.usize(..wrappings.len())];
         assert_eq!(extract::object(&format!("{before}{text}{after}"), &schema()), Some(answer));
         let cut = &text[..text.floor_char_boundary(random.usize(1..text.len()))];
-        assert_eq!(extract::object(&format!("{before}{cut}"), &schema()), None, "{before}{cut}");
+        // A cut can look like a broken item, but never like a whole answer.
+        let found = extract::object(&format!("{before}{cut}"), &schema());
+        assert!(found.is_none_or(|found| found["findings"][1].is_string()), "{before}{cut}");
     });
 }
 

@@ -1,7 +1,7 @@
 //! Questions about the repository, answered with read-only tools.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use regex::Regex;
@@ -212,14 +212,15 @@ fn best_places(sources: &Sources, question: &str) -> Result<Vec<(RepoPath, LineR
 }
 
 fn citations(explorer: &Explorer, text: &str) -> Vec<Citation> {
-    static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?:`([^`:\n]+)|([\w@+./-]+)):(\d{1,9})(?:[-–](\d{1,9}))?").ok()
-    });
+    // A path with spaces counts only between backticks.
+    const PATTERN: &str =
+        r"`([^`:\n]+):(\d{1,9})(?:[-–](\d{1,9}))?`|([\w@+./-]+):(\d{1,9})(?:[-–](\d{1,9}))?";
     let mut citations = Vec::new();
-    for found in PLACE.iter().flat_map(|place| place.captures_iter(text)).take(200) {
-        let path = found.get(1).or(found.get(2)).map_or("", |path| path.as_str());
-        let number = |group| found.get(group).and_then(|digits| digits.as_str().parse().ok());
-        let start_line: u32 = number(3).unwrap_or_default();
+    for found in Regex::new(PATTERN).iter().flat_map(|place| place.captures_iter(text)).take(200) {
+        let group = |index| found.get(index).or(found.get(index + 3)).map(|part| part.as_str());
+        let number = |index| group(index).and_then(|digits| digits.parse().ok());
+        let path = group(1).unwrap_or_default();
+        let start_line: u32 = number(2).unwrap_or_default();
         let file = RepoPath::new(path).and_then(|path| explorer.masked(&path));
         // Times, ports and ratios have the same shape.
         let has_extension =
@@ -228,7 +229,7 @@ fn citations(explorer: &Explorer, text: &str) -> Vec<Citation> {
         let citation = Citation {
             path: path.to_owned(),
             start_line,
-            end_line: number(4).unwrap_or(start_line).max(start_line),
+            end_line: number(3).unwrap_or(start_line).max(start_line),
             exists: file.is_some_and(|file| (1..=file.line_count()).contains(&start_line)),
         };
         if is_place && !citations.contains(&citation) {

@@ -1,7 +1,8 @@
 """Runs prelook against a mock of each provider, and then that provider's SDK against the same mock.
 
 Each request must fit the SDK's types and equal the one that the SDK makes of it. Each stream must
-fit the SDK's types, and prelook must read from it what the SDK reads.
+fit the SDK's types, and prelook must read from it what the SDK reads. Arguments name the
+providers to check; by default, all.
 """
 
 import json
@@ -9,6 +10,7 @@ import os
 import re
 import ssl
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -228,6 +230,8 @@ def main() -> None:
     }
     mock = Mock()
     for title, provider in PROVIDERS.items():
+        if title not in (sys.argv[1:] or PROVIDERS):
+            continue
         for what, check in checks.items():
             mock.expect(provider)
             check(mock)

@@ -96,7 +96,8 @@ def gemini_arguments(body: dict) -> dict:
 
 
 def send_gemini(url: str, body: dict) -> Reply:
-    client = genai.Client(api_key=KEY, http_options={"base_url": url})
+    # The SDK defaults to v1, which lacks the `-latest` names of the default models.
+    client = genai.Client(api_key=KEY, http_options={"base_url": url, "api_version": "v1beta"})
     chunks = list(client.models.generate_content_stream(model="m", **gemini_arguments(body)))
     calls = [call for chunk in chunks for call in chunk.function_calls or []]
     usage, reason = chunks[-1].usage_metadata, chunks[-1].candidates[0].finish_reason

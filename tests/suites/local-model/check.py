@@ -44,7 +44,9 @@ def main() -> None:
     else:
         model, context = "llama/smol", 6144
         setup = run("prelook", "setup", "model", model, "--url", sys.argv[2], "--local")
-    check("setup finds the model, which keeps to a schema", f"{model} answered" in setup.stdout, setup)
+    check(
+        "setup finds the model, which keeps to a schema", f"{model} answered" in setup.stdout, setup
+    )
     size = f"prompts of {context - context // 4:,} tokens"
     check("the server tells its context size", size in setup.stdout, setup)
 
@@ -53,17 +55,25 @@ def main() -> None:
     check("the review runs to its end", result.returncode in (0, 3), result)
     review = json.loads(result.stdout)
     usage = review["usage"]
-    print(f"  {usage['calls']} calls, {usage['input_tokens']} tokens in, {usage['output_tokens']} out")
-    check("the model read the prompt and wrote", usage["input_tokens"] > 500 < 100 * usage["output_tokens"], result)
-    problems = review["failures"] + [file["reason"] for file in review["coverage"] if file["status"] == "failed"]
-    print(f"  complete: {review['complete']}, findings: {len(review['findings'])}, dropped: {len(review['dropped'])}", *problems, sep="\n  ")
+    given, written = usage["input_tokens"], usage["output_tokens"]
+    check(f"the model read {given} tokens and wrote {written}", given > 500 and written > 5, result)
+    reasons = [file["reason"] for file in review["coverage"] if file["status"] == "failed"]
+    problems = sorted({*review["failures"], *reasons})
+    counts = f"{len(review['findings'])} findings, {len(review['dropped'])} dropped"
+    print(f"  complete: {review['complete']}, {counts}", *problems, sep="\n  ")
     is_own = all(any(fault in problem for fault in OWN_FAULTS) for problem in problems)
-    check("nothing failed but the model's own wits", is_own and review["complete"] == (not problems), result)
+    check(
+        "nothing failed but the model's own wits",
+        is_own and review["complete"] == (not problems),
+        result,
+    )
 
     # A size that is too large for the server: its own limit must show, not cut the prompt.
     wrong = {"models": {"details": {model: {"context": 512 if SERVER == "ollama" else 99_000}}}}
     result = run("prelook", "ask", "Why? " + "1 2 3 4 " * 1000, settings=wrong)
-    check("a prompt that is too long fails", "cannot hold the whole prompt" in result.stderr, result)
+    check(
+        "a prompt that is too long fails", "cannot hold the whole prompt" in result.stderr, result
+    )
 
 
 main()

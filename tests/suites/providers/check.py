@@ -66,7 +66,9 @@ class Handler(BaseHTTPRequestHandler):
         stream = self.server.provider.stream
         self.send_response(200)
         is_lines = stream is streams.ollama
-        self.send_header("content-type", "application/x-ndjson" if is_lines else "text/event-stream")
+        self.send_header(
+            "content-type", "application/x-ndjson" if is_lines else "text/event-stream"
+        )
         self.end_headers()
         text = ""
         for event in stream(self.server.replies.pop(0)):
@@ -87,8 +89,13 @@ def run(*command: str, **environment: str) -> subprocess.CompletedProcess[str]:
 def prelook(mock: Mock, *arguments: str, **more: str) -> subprocess.CompletedProcess[str]:
     provider, effort = mock.provider, {"effort": "high"}
     models = {"providers": {provider.name: provider.settings}, "tool_steps": 1, "retries": 0}
-    settings = {"model": f"{provider.name}/m", "models": models | {"heavy": effort, "medium": effort}}
-    variables = {name: value.replace("URL", mock.url) for name, value in provider.environment.items()}
+    settings = {
+        "model": f"{provider.name}/m",
+        "models": models | {"heavy": effort, "medium": effort},
+    }
+    variables = {
+        name: value.replace("URL", mock.url) for name, value in provider.environment.items()
+    }
     variables["PRELOOK_SETTINGS"] = json.dumps(settings | {"review": {"depth": "quick"}})
     return run("prelook", *arguments, "--format", "json", **variables, **more)
 

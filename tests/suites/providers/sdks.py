@@ -43,7 +43,9 @@ class Provider:
 
 def send_anthropic(url: str, body: dict) -> Reply:
     client = anthropic.Anthropic(base_url=url, api_key=KEY)
-    with client.messages.stream(**{name: body[name] for name in body if name != "stream"}) as stream:
+    with client.messages.stream(
+        **{name: body[name] for name in body if name != "stream"}
+    ) as stream:
         message = stream.get_final_message()
     usage = message.usage
     cached = usage.cache_read_input_tokens
@@ -103,7 +105,7 @@ def send_gemini(url: str, body: dict) -> Reply:
     usage, reason = chunks[-1].usage_metadata, chunks[-1].candidates[0].finish_reason
     written = usage.candidates_token_count + usage.thoughts_token_count
     return Reply(
-        "" if calls else "".join(chunk.text or "" for chunk in chunks),
+        "".join(chunk.text or "" for chunk in chunks if not chunk.function_calls),
         json.dumps(calls[0].args) if calls else None,
         {"MAX_TOKENS": "cut", "SAFETY": "refused", "STOP": "finished"}[reason.value],
         (usage.prompt_token_count, usage.cached_content_token_count, written),

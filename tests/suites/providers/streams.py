@@ -55,7 +55,11 @@ def chat(reply: Reply) -> list[dict]:
     deltas = [{"role": "assistant"}]
     if reply.call:
         first, rest = halves(reply.call)
-        call = {"id": "call_1", "type": "function", "function": {"name": "read", "arguments": first}}
+        call = {
+            "id": "call_1",
+            "type": "function",
+            "function": {"name": "read", "arguments": first},
+        }
         fragments = [call, {"function": {"arguments": rest}}]
         deltas += [{"tool_calls": [{"index": 0, **fragment}]} for fragment in fragments]
     else:

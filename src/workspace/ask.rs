@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Workspace;
-use crate::change::{Hit, LineRange, RepoPath, Scope};
+use crate::change::{LineRange, RepoPath, Scope};
 use crate::config::{Config, Overrides};
 use crate::evidence::explore::Explorer;
 use crate::evidence::{self, Item, ItemKind, Sources};
@@ -23,8 +23,9 @@ const ROUTE: Route = Route::Medium;
 /// What the first prompt may spend on excerpts, which are all that a model with no tools gets.
 const EXCERPT_TOKENS: u32 = 6000;
 const EXCERPTS: usize = 8;
-const FILLER: &str = "about and are can code does file for from function has have how into not \
-    that the there this use used uses was what when where which who why will with work works";
+const FILLER: &str = "about and are can code does file for from function get gets has have how \
+    into not that the there this use used uses was what when where which who why will \
+    with work works";
 
 #[derive(Debug)]
 pub struct Answer {
@@ -188,14 +189,17 @@ fn best_places(sources: &Sources, question: &str) -> Result<Vec<(RepoPath, LineR
     let words: BTreeSet<String> = words.filter(is_telling).take(20).map(str::to_owned).collect();
     let words = Vec::from_iter(words);
     let hits = sources.tree.search(&words, &[])?;
-    // A window of lines earns each word that it holds once, and more for a rare one.
+    // A window of lines earns more for each further word than for a rare or a repeated one.
     let mut scores: BTreeMap<(&RepoPath, u32), f64> = BTreeMap::new();
     for word in &words {
-        let holding = hits.iter().filter(|hit| hit.text.contains(word.as_str()));
-        let windows: BTreeSet<_> =
-            holding.map(|hit: &Hit| (&hit.path, hit.line / WINDOW)).collect();
-        let weight = 1.0 / (windows.len() as f64).sqrt();
-        windows.into_iter().for_each(|window| *scores.entry(window).or_default() += weight);
+        let mut counts: BTreeMap<_, f64> = BTreeMap::new();
+        for hit in hits.iter().filter(|hit| hit.text.contains(word.as_str())) {
+            *counts.entry((&hit.path, hit.line / WINDOW)).or_default() += 1.0;
+        }
+        let rarity = 1.0 / (counts.len() as f64 + 4.0).ln();
+        for (window, count) in counts {
+            *scores.entry(window).or_default() += rarity * (1.0 + count.ln() / 2.0);
+        }
     }
     let named = sources.tree.paths()?.iter().filter(|path| {
         question.contains(path.as_str())

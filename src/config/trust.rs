@@ -33,6 +33,10 @@ pub fn right(name: &str) -> Right {
         | "review.min_confidence"
         | "review.mute"
         | "evidence.skip"
+        | "publish.style"
+        | "publish.inline_severity"
+        | "publish.heading"
+        | "publish.self_review"
         | "editor.code_lens"
         | "editor.save_delay_ms" => Right::Any,
         "review.depth"
@@ -48,6 +52,7 @@ pub fn right(name: &str) -> Right {
         | "limits.file_bytes"
         | "limits.rules_lines"
         | "limits.thread_chars"
+        | "publish.max_inline"
         | "editor.save_reviews_per_hour" => Right::Lower,
         "review.lenses" | "evidence.rules" => Right::OwnFiles,
         _ => Right::None,

@@ -1,10 +1,12 @@
 //! Which forge a remote is on. Only a public service's own name, the user's settings or a
 //! pipeline's variables can say so: a host is never probed.
 
+use std::path::Path;
+
 use anyhow::Context;
 use url::Url;
 
-use super::api::Api;
+use super::api::{Api, encode_path};
 use super::{ADAPTERS, Adapter, Forge, RemoteUrl, token};
 use crate::config::{Config, Env, ForgeKind, ForgeSettings};
 
@@ -14,6 +16,8 @@ pub struct Host {
     /// The web host's name, with its port if that is unusual.
     pub name: String,
     pub(super) scheme: &'static str,
+    /// The path of the remote that led here, encoded.
+    pub(super) path: String,
     pub api: String,
     pub(super) is_public: bool,
     pub declared: Option<ForgeSettings>,
@@ -60,6 +64,7 @@ impl Site {
             is_public: (adapter.public_host)(&name).is_some(),
             name,
             scheme,
+            path: encode_path(&remote.segments.join("/")),
             api: api.map_or(location.api, str::to_owned),
             declared: declared.cloned(),
         };
@@ -72,6 +77,7 @@ impl Host {
     pub async fn connect(
         &self,
         config: &Config,
+        folder: &Path,
     ) -> anyhow::Result<(Box<dyn Forge>, Option<String>)> {
         let root =
             Url::parse(&self.api).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -81,7 +87,7 @@ impl Host {
                 self.name
             )
         })?;
-        let token = token::find(self, config).await?;
+        let token = token::find(self, config, folder).await?;
         let source = token.as_ref().map(|token| token.source.clone());
         let api = Api::new(self, root, token, self.token_advice(config));
         Ok(((self.adapter.connect)(api), source))

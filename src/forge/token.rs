@@ -1,5 +1,6 @@
 //! Finding the token that belongs to a host, and no other.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -34,7 +35,8 @@ impl Token {
 
 const GITHUB_SERVER_VARIABLES: &[&str] = &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 
-pub async fn find(host: &Host, config: &Config) -> anyhow::Result<Option<Token>> {
+/// `folder` is the repository, whose own git settings may name a credential helper.
+pub async fn find(host: &Host, config: &Config, folder: &Path) -> anyhow::Result<Option<Token>> {
     let from_variables = async |names: &[&str]| {
         let key = config.key(names).await?;
         anyhow::Ok(key.map(|key| Token {
@@ -50,7 +52,7 @@ pub async fn find(host: &Host, config: &Config) -> anyhow::Result<Option<Token>>
     if let Some(token) = from_variables(early).await? {
         return Ok(Some(token));
     }
-    if let Some(token) = from_programs(host, &config.env).await {
+    if let Some(token) = from_programs(host, &config.env, folder).await {
         return Ok(Some(token));
     }
     from_variables(late).await
@@ -110,31 +112,38 @@ fn variables(host: &Host, config: &Config) -> (&'static [&'static str], &'static
     }
 }
 
-async fn from_programs(host: &Host, env: &Env) -> Option<Token> {
+async fn from_programs(host: &Host, env: &Env, folder: &Path) -> Option<Token> {
     let client: Option<(&str, &[&str])> = match host.adapter.kind {
         ForgeKind::Github => Some(("gh", &["auth", "token", "--hostname", &host.name])),
         ForgeKind::Gitlab => Some(("glab", &["config", "get", "token", "--host", &host.name])),
         _ => None,
     };
     if let Some((program, arguments)) = client
-        && let Some(output) = output_of(program, arguments, "", env).await
+        && let Some(output) = output_of(program, arguments, "", env, folder).await
         && let [secret] = output.split_whitespace().collect::<Vec<_>>()[..]
     {
         return Some(Token { secret: secret.into(), user: None, source: format!("`{program}`") });
     }
-    let question = format!("protocol={}\nhost={}\n\n", host.scheme, host.name);
+    // Git drops the path unless `credential.useHttpPath` is set, as it often is for Azure.
+    let question = format!("url={}://{}/{}\n\n", host.scheme, host.name, host.path);
     let arguments =
         ["-c", "credential.interactive=false", "-c", "core.askPass=", "credential", "fill"];
-    let output = output_of("git", &arguments, &question, env).await?;
+    let output = output_of("git", &arguments, &question, env, folder).await?;
     let field = |name| output.lines().find_map(|line| line.strip_prefix(name)).map(str::to_owned);
     let secret = field("password=").filter(|secret| !secret.is_empty())?;
     Some(Token { secret, user: field("username="), source: "git's credential helper".into() })
 }
 
 /// Runs a program that keeps tokens, where it can ask the user nothing.
-async fn output_of(program: &str, arguments: &[&str], input: &str, env: &Env) -> Option<String> {
+async fn output_of(
+    program: &str,
+    arguments: &[&str],
+    input: &str,
+    env: &Env,
+    folder: &Path,
+) -> Option<String> {
     let mut command = Command::new(process::find(program, env.get("PATH"))?);
-    command.args(arguments).env_clear().envs(env.iter());
+    command.args(arguments).current_dir(folder).env_clear().envs(env.iter());
     command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
     // `glab` would answer with a variable's token whichever host it is asked about.
     for name in ["GIT_ASKPASS", "SSH_ASKPASS", "GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN"]

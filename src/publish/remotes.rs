@@ -85,10 +85,6 @@ impl Remotes {
         !self.known.is_empty()
     }
 
-    pub fn has_unknown_host(&self) -> bool {
-        self.unknown.is_some()
-    }
-
     /// Whether git knows of a copy of the branch on a forge. Blocks.
     pub fn is_pushed(&self, repo: &Repo, branch: &str) -> Result<bool> {
         let is_there = |remote: &ForgeRemote| {

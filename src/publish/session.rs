@@ -46,7 +46,7 @@ impl Session {
         })
         .await?;
         let host = remotes.choose(pushed.remote.as_deref(), config)?;
-        let (forge, token_source) = host.connect(config).await?;
+        let (forge, token_source) = host.connect(config, repo.root()).await?;
         let identity =
             OnceCell::new_with(host.declared.as_ref().and_then(|forge| forge.user.clone()));
         let token_advice = host.token_advice(config);

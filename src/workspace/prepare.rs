@@ -51,15 +51,14 @@ impl Workspace {
     pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared> {
         // The repository's settings come from the target, which the settings can name.
         let (this, overrides) = (self.clone(), request.overrides.clone());
-        let branch = request.branch.clone();
-        let (early, asks_forge) = blocking(move || {
-            let early = Config::load(&this.env, Some(&this.repo_settings()?), &overrides)?;
-            // The pull request that can be found is that of the branch which is checked out.
-            Ok((early, !this.is_isolated && (branch.is_none() || branch == this.repo.branch()?)))
-        })
-        .await?;
-        let pull =
-            if asks_forge { self.pull_context(&early).await? } else { PullContext::default() };
+        let early =
+            blocking(move || Config::load(&this.env, Some(&this.repo_settings()?), &overrides))
+                .await?;
+        let pull = if self.is_isolated {
+            PullContext::default()
+        } else {
+            self.pull_context(&early, request.branch.as_deref()).await?
+        };
         let (this, request) = (self.clone(), request.clone());
         let (config, sources, lenses, notices) = blocking(move || {
             let scope = pull.scope.unwrap_or(request.scope);

@@ -95,8 +95,7 @@ impl Workspace {
     /// A sentence on the forge, who the token is, and the branch's pull request. `None` when no
     /// remote is on a forge. An error names the remedy.
     pub async fn check_forge(&self, config: &Config) -> Result<Option<String>> {
-        let remotes = Remotes::read(&self.repo, config).await?;
-        if !remotes.has_forge() && !remotes.has_unknown_host() {
+        if !Remotes::read(&self.repo, config).await?.has_forge() {
             return Ok(None);
         }
         let session = self.session(config).await?;
@@ -113,14 +112,10 @@ impl Workspace {
         )))
     }
 
-    pub(super) async fn pull_context(&self, config: &Config) -> Result<PullContext> {
-        self.pull_context_of(config, None).await
-    }
-
     /// Asks the forge about `branch`, by default the one that is checked out, for two seconds at
     /// most unless a pull request was named. Without an answer it gives the remembered target and a
     /// notice; only a named pull request can make it fail.
-    pub(super) async fn pull_context_of(
+    pub(super) async fn pull_context(
         &self,
         config: &Config,
         branch: Option<&str>,

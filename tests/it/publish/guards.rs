@@ -210,3 +210,25 @@ fn a_review_goes_on_without_a_token_a_pull_request_or_an_answer() {
     stage.project.run(&["review"]).exits(0).says(EMPTY).says("There is no token");
     assert!(stage.forge.server.take_requests().is_empty());
 }
+
+#[test]
+fn a_secret_on_a_changed_line_is_in_no_comment() {
+    let stage = Stage::new(&KIND);
+    let secret = ["ghp", "x7Kq2mZp9Lw4Rt8Vb3Nc6Hd1Fs5Gj0YaEuTi"].join("_");
+    stage.edit("    amount = round(amount, 2)\n", &format!("    token = \"{secret}\"\n"));
+    stage.push();
+    stage.settings("publish.style = \"both\"");
+    stage.review();
+    stage.publish().exits(0);
+    assert_eq!(stage.inline().len(), 4);
+    assert!(stage.page().contains("masked-secret") && !stage.page().contains(&secret[4..]));
+}
+
+#[test]
+fn a_pull_request_too_large_for_the_forges_diff_is_placed_from_git() {
+    let stage = Stage::reviewed(&KIND);
+    (0..301).for_each(|number| stage.project.write(format!("data/{number}.txt"), "text\n"));
+    stage.push();
+    stage.publish().exits(0).says("and 291 more");
+    stage.assert_all_posted_once();
+}

@@ -103,7 +103,7 @@ fn the_token_comes_from_gh_or_else_from_gits_credential_helper() {
     stage
         .project
         .write(file, format!("https://al:wrong@other.example.invalid\nhttp://al:{TOKEN}@{host}\n"));
-    stage.project.git(&["config", "--global", "credential.helper", "store"]);
+    stage.project.git(&["config", "credential.helper", "store"]);
     stage.publish().exits(0);
     assert!(!format!("{:?}", stage.forge.server.requests()).contains("token-of-github.com"));
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import subprocess
 import sys
@@ -137,6 +138,22 @@ def push(message: str) -> None:
         time.sleep(0.2)
 
 
+def finding_id(title: str) -> str:
+    found = json.loads(run("prelook", "show", "--format", "json"))["findings"]
+    return str(next(own["id"] for own in found if own["title"] == title))
+
+
+def at_a_terminal() -> None:
+    for answers, posted in [("\n", 0), (f"{finding_id(TITLES[1])}\ny\n", 2)]:
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, answers.encode())
+        plan = subprocess.check_output(["prelook", "publish"], stdin=terminal, stderr=terminal)
+        assert "[y/N" in os.read(keyboard, 4096).decode() and TITLES[1] in plan.decode()
+        assert len(ours(True)) == posted
+    assert not any(TITLES[1] in comment["body"] for comment in comments("shop"))
+    print("ok: a terminal shows the plan and asks; silence is a no, and an id leaves a finding out")
+
+
 def first_publish() -> None:
     assert kill_at_each_request(wipe, ["open"] * 3) > 8
     print("ok: killed at each request of the first publish, with no duplicate and no loss")
@@ -152,8 +169,7 @@ def first_publish() -> None:
 
 def pushed_fix() -> None:
     before = comments("shop")
-    found = json.loads(run("prelook", "show", "--format", "json"))["findings"]
-    run("prelook", "apply", next(own["id"] for own in found if own["title"] == TITLES[0]))
+    run("prelook", "apply", finding_id(TITLES[0]))
     push("Take the discount off the price")
     assert "summary updated" in publish()
     assert_posted_once(["fixed", "open", "open"])
@@ -238,6 +254,7 @@ def main() -> None:
     settings.write_text(settings.read_text().replace(f"http://{HOST}", address))
 
     run("prelook", "review")
+    at_a_terminal()
     first_publish()
     pushed_fix()
     for file in sys.argv[2:]:

@@ -89,8 +89,10 @@ fn route(state: &mut State, request: &Request) -> Option<Response> {
                         || query(request, "state").as_deref() == Some("all"))
                     && query(request, "head").is_none_or(|asked| asked == head)
             };
-            let pulls: Vec<_> =
+            let mut pulls: Vec<_> =
                 state.pulls.iter().filter(is_listed).map(|pull| pull_json(state, pull)).collect();
+            // A list has less of each than a single one.
+            pulls.iter_mut().for_each(|pull| drop(pull.as_object_mut().unwrap().remove("merged")));
             list(state, request, &pulls)
         }
         ("GET", ["pulls", number]) => {

@@ -1,11 +1,20 @@
 # shellcheck shell=bash
 # Sourced after lib.sh. Installs the plugin as a manager would, and makes the branch to review.
 
-# install_plugin: the repository's root goes on the package path, with no setup() call.
+# install_plugin: from a git URL with this repository's layout, and with no setup() call. Neovim's own
+# manager does it where there is one (0.12).
 install_plugin() {
-  local package=$WORK/home/.local/share/nvim/site/pack/plugins/start
-  mkdir -p "$package"
-  ln -s "$ROOT" "$package/prelook"
+  local origin=$WORK/prelook
+  mkdir -p "$origin/editors" "$WORK/home/.config/nvim"
+  cp -r "$ROOT/plugin" "$origin"
+  cp -r "$ROOT/editors/nvim" "$origin/editors"
+  (cd "$origin" && scrubbed sh -c 'git init -q -b main && git add -A && git commit -qm Plugin')
+  if scrubbed nvim --clean --headless -c 'lua os.exit(vim.pack and 0 or 1)'; then
+    echo "vim.pack.add({ 'file://$origin' }, { confirm = false })" >"$WORK/home/.config/nvim/init.lua"
+    scrubbed nvim --headless -c quit 2>/dev/null
+  else
+    scrubbed git clone -q "file://$origin" "$WORK/home/.local/share/nvim/site/pack/git/start/prelook"
+  fi
 }
 
 # make_sample: $WORK/shop on the branch `coupons`, and a model that finds its two flaws.

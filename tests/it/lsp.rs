@@ -1,7 +1,7 @@
 //! The language server, driven by a scripted editor.
 
 mod buffer;
-mod client;
+pub mod client;
 mod feedback;
 mod publishing;
 mod reviewing;

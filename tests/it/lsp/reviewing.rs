@@ -326,3 +326,18 @@ fn the_same_flaw_elsewhere_is_related_information() {
     let [diagnostic] = lists.collect::<Vec<_>>()[..] else { panic!("{:?}", client.published) };
     assert_eq!(diagnostic["relatedInformation"][0]["location"]["range"]["start"]["line"], 2);
 }
+
+#[test]
+fn the_model_is_told_what_other_servers_show() {
+    let (project, model) = flawed();
+    let mut client = Client::start(&project);
+    client.open("a.py");
+    let buffer = client.buffer("a.py");
+    let range = buffer.range(buffer.find("total"));
+    let other = |source, message| json!({ "uri": buffer.uri, "range": range, "message": message, "source": source });
+    let diagnostics = [other("linter", "shadows a name"), other("prelook", "our own words")];
+    client.start_review("review", json!([{ "diagnostics": diagnostics }]));
+    client.finish_review();
+    let prompts: String = model.take_prompts().into_iter().map(|prompt| prompt.text).collect();
+    assert!(prompts.contains("linter: shadows a name") && !prompts.contains("our own words"));
+}

@@ -132,3 +132,28 @@ fn findings_show_and_fixes_apply_when_the_store_cannot_be_written() {
     assert_eq!(client.buffer("a.py").text, FLAWED.replace(QUOTE, REPLACEMENT));
     client.diagnostics("a.py", 0);
 }
+
+#[test]
+#[cfg(unix)]
+fn the_servers_children_exit_with_it() {
+    let mut project = Project::new(&[("a.py", BEFORE)], &[("a.py", FLAWED)]);
+    // The child holds a pipe open for as long as it lives.
+    let pipe = project.home.join("pipe");
+    assert!(project.command("mkfifo").arg(&pipe).status().unwrap().success());
+    project
+        .settings("[models.providers.command]\ncommand = \"sh -c 'sleep 50 >~/pipe; sleep 50'\"\n");
+    project.set_env("PRELOOK_MODEL", "command/stand-in");
+    let mut client = Client::start(&project);
+    client.start_review("review", json!([{ "depth": "quick" }]));
+    let (sender, news) = channel();
+    std::thread::spawn(move || {
+        let file = std::fs::File::open(pipe).unwrap();
+        sender.send("began").ok();
+        std::io::read_to_string(file).unwrap();
+        sender.send("ended").ok();
+    });
+    let patience = std::time::Duration::from_secs(40);
+    assert_eq!(news.recv_timeout(patience), Ok("began"));
+    client.die();
+    assert_eq!(news.recv_timeout(patience), Ok("ended"));
+}

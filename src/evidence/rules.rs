@@ -44,6 +44,10 @@ impl Rules {
                     }
                     None => format!("{path} is not on {target}, so its rules do not apply yet."),
                 });
+            } else if text.is_none() && is_unreadable(sources, &path) {
+                notices.push(format!(
+                    "{path} is too large or not plain text, so its rules do not apply."
+                ));
             }
             // Old Mac line ends would make a whole file count as one line.
             let Some(text) = text.map(|text| text.as_str().replace('\r', "\n")) else { continue };
@@ -117,6 +121,12 @@ impl Rule {
     fn applies_to(&self, path: &RepoPath) -> bool {
         self.folder.as_ref().is_none_or(|folder| path.is_within(folder))
     }
+}
+
+/// Whether a file that gave no text exists all the same, and is no link.
+fn is_unreadable(sources: &Sources, path: &RepoPath) -> bool {
+    sources.tree.paths().is_ok_and(|paths| paths.binary_search(path).is_ok())
+        && !matches!(sources.repo.blob(&sources.snapshot.base.commit, path), Ok(None))
 }
 
 /// The files that may hold rules, each with the folder that it governs; the widest first.

@@ -66,3 +66,9 @@ fn rules_read_the_same_however_they_were_saved() {
         assert_eq!(items(&evidence, "rules")[0]["end_line"], 2);
     }
 }
+
+#[test]
+fn rules_that_cannot_be_read_are_named() {
+    let evidence = Project::new(&[("AGENTS.md", "A\0rule.")], &[("a.py", "x = 1\n")]).evidence(&[]);
+    assert_shows(&evidence["notices"].to_string(), &["AGENTS.md is too large or not plain"], &[]);
+}

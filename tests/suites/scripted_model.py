@@ -2,7 +2,8 @@
 
 SCRIPT is a JSON object, read at each request, with a reply for each schema name. Of its `findings`,
 a reply holds those whose quote is in the prompt. With no `verdict`, every finding is confirmed. A
-list under any other name is served in turn. `GET /calls` gives the number of requests so far.
+list under any other name is served in turn. `GET /calls` gives the number of requests so far,
+and `GET /prompts` their text. `refute` maps the title of a finding to the reason for refuting it.
 """
 
 import json
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 CALLS: Counter[str] = Counter()
+PROMPTS: list[str] = []
 
 
 def answer(schema: str, prompt: str) -> Any:
@@ -23,6 +25,9 @@ def answer(schema: str, prompt: str) -> Any:
     if schema == "findings":
         seen = [f for f in script["findings"] if f["quote"].splitlines()[0].strip() in prompt]
         return {"findings": seen}
+    for title, reason in script.get("refute", {}).items():
+        if schema == "verdict" and title in prompt:
+            return {"reason": reason, "verdict": "refuted"}
     reply = script.get(schema, {})
     return reply[min(CALLS[schema], len(reply) - 1)] if isinstance(reply, list) else reply
 
@@ -35,6 +40,8 @@ def text_of(content: Any) -> str:
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
+        if self.path == "/prompts":
+            return self.reply("text/plain", "\n".join(PROMPTS))
         self.reply("application/json", str(CALLS.total()), 200 if self.path == "/calls" else 404)
 
     def do_POST(self) -> None:
@@ -43,6 +50,7 @@ class Handler(BaseHTTPRequestHandler):
         prompt = "\n".join(text_of(message["content"]) for message in request["messages"])
         content = json.dumps(answer(schema, prompt))
         CALLS[schema] += 1
+        PROMPTS.append(prompt)
         chunk = {
             "choices": [{"index": 0, "delta": {"content": content}, "finish_reason": "stop"}],
             "usage": {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(content) // 4},

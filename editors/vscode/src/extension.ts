@@ -1,0 +1,26 @@
+// The entry point. The behaviour lives in the server; this extension only shows it.
+
+import type * as vscode from "vscode";
+
+import { registerCommands } from "./commands";
+import { providePreviews } from "./preview";
+import { Server } from "./server";
+import { showStatus } from "./status";
+import { showFindings } from "./view";
+
+let server: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  server = new Server(context);
+  context.subscriptions.push(
+    registerCommands(server),
+    showStatus(server),
+    showFindings(server),
+    providePreviews(),
+  );
+  void server.restart();
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return server?.stop();
+}

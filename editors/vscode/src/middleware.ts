@@ -1,0 +1,80 @@
+// Where VS Code needs something other than what the server sends every editor.
+
+import * as vscode from "vscode";
+import type { Middleware, ProgressToken } from "vscode-languageclient/node";
+
+import type { Settings } from "./settings";
+
+const PAGE = /\/prelook\/pages\/[^/]+\.md$/;
+
+export function middleware(settings: Settings): Middleware {
+  const inStatusBar = new Set<ProgressToken>();
+  return {
+    async provideCodeActions(document, range, context, token, next) {
+      const actions = await next(document, range, context, token);
+      return actions?.flatMap<vscode.CodeAction | vscode.Command>((action) =>
+        action instanceof vscode.CodeAction ? checkedByServer(action) : [action],
+      );
+    },
+
+    async provideCodeLenses(document, token, next) {
+      const lenses = await next(document, token);
+      return lenses?.flatMap((lens) => {
+        if (lens.command?.command !== "prelook.apply") return [lens];
+        const preview = { ...lens.command, title: "Preview", command: "prelook.preview" };
+        return [lens, new vscode.CodeLens(lens.range, preview)];
+      });
+    },
+
+    // The hover stacks a diagnostic's message on the server's own text, which has the rest.
+    handleDiagnostics(uri, diagnostics, next) {
+      for (const diagnostic of diagnostics) {
+        diagnostic.message = diagnostic.message.replace(/\n.*/s, "");
+      }
+      next(uri, diagnostics);
+    },
+
+    // What can be cancelled is a review or a proof, which the status bar item shows already.
+    handleWorkDoneProgress(token, step, next) {
+      if (step.kind === "begin" && step.cancellable) inStatusBar.add(token);
+      if (step.kind === "end") inStatusBar.delete(token);
+      if (!inStatusBar.has(token)) next(token, step);
+    },
+
+    window: {
+      async showDocument(params, next) {
+        const uri = vscode.Uri.parse(params.uri);
+        if (!PAGE.test(uri.path)) {
+          const answer = await next(params, new vscode.CancellationTokenSource().token);
+          return "success" in answer ? answer : { success: false };
+        }
+        // The first preview can take longer to open than the server waits.
+        vscode.commands
+          .executeCommand("markdown.showPreview", uri, undefined, { locked: true })
+          .then(undefined, () => vscode.window.showTextDocument(uri));
+        return { success: true };
+      },
+    },
+
+    workspace: {
+      configuration: ({ items }) =>
+        items.map(({ scopeUri }) =>
+          settings.ofWorkspace(scopeUri ? vscode.Uri.parse(scopeUri) : undefined),
+        ),
+    },
+  };
+}
+
+/** VS Code would apply an action's edit to a text that has changed since the menu opened. */
+function checkedByServer(action: vscode.CodeAction): vscode.CodeAction[] {
+  if (action.command?.command !== "prelook.applied") return [action];
+  action.edit = undefined;
+  action.command.command = "prelook.apply";
+  if (!action.isPreferred) return [action];
+  const preview = new vscode.CodeAction(
+    action.title.replace(/^Fix/, "Preview the fix"),
+    action.kind,
+  );
+  preview.command = { ...action.command, command: "prelook.preview" };
+  return [action, preview];
+}

@@ -1,0 +1,132 @@
+// Choosing a model. `prelook setup model` tries it and keeps it, so every editor shares the choice.
+
+import { execFile } from "node:child_process";
+import * as vscode from "vscode";
+import { MessageType } from "vscode-languageclient/node";
+
+import { type Server, tell } from "./server";
+
+interface Provider extends vscode.QuickPickItem {
+  name: string;
+  /** Where the user runs it, a URL to start from. Such a provider has no default models. */
+  url?: string;
+}
+
+const HOSTED = "is sent your change and the code around it";
+const PROVIDERS: Provider[] = [
+  { name: "anthropic", label: "Anthropic", description: HOSTED },
+  { name: "openai", label: "OpenAI", description: HOSTED },
+  { name: "gemini", label: "Google Gemini", description: HOSTED },
+  { name: "openrouter", label: "OpenRouter", description: HOSTED },
+  { name: "azure", label: "Azure OpenAI", description: HOSTED, url: "https://" },
+  { name: "ollama", label: "Ollama", description: "on this machine" },
+  {
+    name: "server",
+    label: "Another server",
+    description: "llama-server, LM Studio, vLLM or the like",
+    url: "http://127.0.0.1:8080/v1",
+  },
+];
+
+const COMMON = { title: "Choose a model", ignoreFocusOut: true };
+
+interface Choice {
+  words: string[];
+  key: string;
+}
+
+export async function chooseModel(server: Server): Promise<void> {
+  const choice = await ask();
+  if (!choice) return;
+  const options = {
+    location: vscode.ProgressLocation.Notification,
+    title: "Trying the model",
+    cancellable: true,
+  };
+  const said = await vscode.window.withProgress(options, (progress, token) =>
+    setUp(server, choice, progress, token),
+  );
+  if (said === undefined) return;
+  await vscode.commands.executeCommand("setContext", "prelook.choseModel", true);
+  tell({ type: MessageType.Info, message: said });
+}
+
+async function ask(): Promise<Choice | undefined> {
+  const provider = await vscode.window.showQuickPick(PROVIDERS, {
+    ...COMMON,
+    placeHolder: "Where should reviews run?",
+  });
+  if (!provider) return;
+  const { name, url: usualUrl } = provider;
+  const words: string[] = [];
+  const validateInput = (text: string) =>
+    usualUrl && !text.trim() ? "This needs an answer" : undefined;
+  if (usualUrl) {
+    const url = await vscode.window.showInputBox({
+      ...COMMON,
+      prompt: "Its base URL",
+      value: usualUrl,
+      validateInput,
+    });
+    if (url === undefined) return;
+    words.push(`--url=${url.trim()}`);
+  }
+  if (name === "server") {
+    const place = await vscode.window.showQuickPick(["On my own hardware", "Somewhere else"], {
+      ...COMMON,
+      placeHolder: "Where does it run?",
+    });
+    if (!place) return;
+    if (place === "On my own hardware") words.push("--local");
+  }
+  const model = await vscode.window.showInputBox({
+    ...COMMON,
+    prompt:
+      name === "ollama"
+        ? "The model's name. One that Ollama lacks is downloaded, and may be several gigabytes"
+        : "The model's name",
+    placeHolder: usualUrl ? "" : "Leave empty for the default",
+    validateInput,
+  });
+  if (model === undefined) return;
+  words.push(model.trim() ? `${name}/${model.trim()}` : name);
+  if (name === "ollama") return { words, key: "" };
+  const key = await vscode.window.showInputBox({
+    ...COMMON,
+    prompt: "The API key. It is kept in a file that only you can read",
+    placeHolder: "Leave empty if it is set already, or none is needed",
+    password: true,
+  });
+  return key === undefined ? undefined : { words, key: key.trim() };
+}
+
+/** Gives what the program said, or nothing if the user cancelled. The key travels on stdin alone. */
+function setUp(
+  server: Server,
+  { words, key }: Choice,
+  progress: vscode.Progress<{ message: string }>,
+  token: vscode.CancellationToken,
+): Promise<string | undefined> {
+  const { command, options } = server.launch();
+  const all = ["setup", "model", ...words, "--yes", ...(key ? ["--key-stdin"] : [])];
+  return new Promise((resolve, reject) => {
+    const child = execFile(command, all, options, (error, stdout, stderr) => {
+      server.log.append(stdout + stderr);
+      if (token.isCancellationRequested) resolve(undefined);
+      else if (error) reject(new Error(/^error: (.*)/ms.exec(stderr)?.[1] ?? error.message));
+      else
+        resolve(
+          [
+            /^Set the model to \S+/m.exec(stdout)?.[0].concat(".") ?? stdout,
+            ...(stderr.match(/^.*(wins|still uses).*$/gm) ?? []),
+          ].join(" "),
+        );
+    });
+    child.stderr?.on("data", (text: string) => {
+      progress.report({ message: text.trim().split("\n").pop()?.replaceAll("](", "] (") ?? "" });
+    });
+    // A program that exits early does not read its input, and says why itself.
+    child.stdin?.on("error", () => undefined).end(key);
+    token.onCancellationRequested(() => child.kill());
+  });
+}

@@ -1,16 +1,18 @@
 //! Commits: their messages, their parents, and the lines and files that they touched.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Repo;
 use super::command::Git;
+use super::{Repo, lock};
 use crate::change::{LineRange, RepoPath};
 
 /// History only adds to the evidence, so a review does not wait long for it.
 const PATIENCE: Duration = Duration::from_millis(1500);
+const REMEMBERED_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -55,8 +57,8 @@ impl Repo {
             return Ok(Vec::new());
         }
         let blame = self.git(&["blame", "--incremental", "--no-textconv", "--no-ignore-revs-file"]);
-        let blame = impatient(blame).args(options).args([commit]).paths([path.as_str()]);
-        let (cut_off, output) = (self.shallow_commits(), blame.finish()?.output);
+        let blame = blame.args(options).args([commit]).paths([path.as_str()]);
+        let (cut_off, (output, _)) = (self.shallow_commits(), self.walk(commit, blame)?);
         let output = String::from_utf8_lossy(&output);
         // The oldest commits of a shallow clone only seem to have written what they hold.
         let mut lines: Vec<(LineRange, &str)> = output.lines().filter_map(parse_blame).collect();
@@ -86,16 +88,40 @@ impl Repo {
             return Ok(Vec::new());
         }
         let files = ["--name-only", "--full-diff", "--no-renames", "--root", "-O/dev/null"];
-        let log = impatient(self.log_of(limit)).args(files).args(["--end-of-options", commit]);
-        let finished = log.paths(paths.iter().map(RepoPath::as_str)).finish()?;
-        let mut commits = parse_log(&finished.output);
-        if !finished.succeeded() {
+        let log = self.log_of(limit).args(files).args(["--end-of-options", commit]);
+        let (output, is_whole) =
+            self.walk(commit, log.paths(paths.iter().map(RepoPath::as_str)))?;
+        let mut commits = parse_log(&output);
+        if !is_whole {
             // Its list of files may have been cut short.
             commits.pop();
         }
         let cut_off = self.shallow_commits();
         commits.retain(|(commit, _)| !cut_off.contains(&commit.id));
         Ok(commits)
+    }
+
+    /// Runs a walk through the history of `commit`, within bounds: a partial clone would fetch at every
+    /// step. Gives what it printed, and whether that is all.
+    fn walk(&self, commit: &str, git: Git) -> Result<(Arc<[u8]>, bool)> {
+        let key = git.arguments();
+        if let Some(output) = lock(&self.0.walks).get(&key) {
+            return Ok((output.clone(), true));
+        }
+        let finished =
+            git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_FLUSH", "1").within(PATIENCE).finish()?;
+        let (is_whole, output) = (finished.succeeded(), Arc::<[u8]>::from(finished.output));
+        let is_fixed = commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_whole && is_fixed && self.shallow_commits().is_empty() {
+            let mut walks = lock(&self.0.walks);
+            if walks.iter().map(|(key, output)| key.len() + output.len()).sum::<usize>()
+                > REMEMBERED_BYTES
+            {
+                walks.clear();
+            }
+            walks.insert(key, output.clone());
+        }
+        Ok((output, is_whole))
     }
 
     fn log_of(&self, limit: usize) -> Git {
@@ -107,11 +133,6 @@ impl Repo {
         let format = ["log", "-z", "--format=%x00%H%x00%s%x00%b"];
         self.0.launcher.git_with(&["log.follow=false"], &format).args(plain)
     }
-}
-
-/// Bounds a walk through history, in which a partial clone would fetch at every step.
-fn impatient(git: Git) -> Git {
-    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_FLUSH", "1").within(PATIENCE)
 }
 
 /// Reads `ID OLD_LINE LINE COUNT`. The other lines of git's output begin with a word.

@@ -51,6 +51,8 @@ struct Shared {
     objects: Mutex<Weak<Objects>>,
     /// The remote and the source of each ref that was fetched, for deepening it.
     fetched: Mutex<BTreeMap<String, (String, String)>>,
+    /// What walks through history gave, by their arguments, for the next review of a server.
+    walks: Mutex<BTreeMap<String, Arc<[u8]>>>,
 }
 
 impl Repo {
@@ -91,8 +93,8 @@ impl Repo {
             launcher.variables.push(("GIT_INDEX_FILE", OsString::from(index)));
         }
         launcher.folder = root;
-        let (objects, fetched) = Default::default();
-        Ok(Self(Arc::new(Shared { launcher, git_folder, common_folder, objects, fetched })))
+        let (objects, fetched, walks) = Default::default();
+        Ok(Self(Arc::new(Shared { launcher, git_folder, common_folder, objects, fetched, walks })))
     }
 
     /// Canonical.

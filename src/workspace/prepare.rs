@@ -51,9 +51,11 @@ impl Workspace {
     pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared> {
         // The repository's settings come from the target, which the settings can name.
         let (this, overrides) = (self.clone(), request.overrides.clone());
-        let early =
-            blocking(move || Config::load(&this.env, Some(&this.repo_settings()?), &overrides))
-                .await?;
+        let (early, names, working) = blocking(move || {
+            let own = this.repo_settings()?;
+            Ok((Config::load(&this.env, Some(&own), &overrides)?, own.names, own.working))
+        })
+        .await?;
         let pull = if self.is_isolated {
             PullContext::default()
         } else {
@@ -64,7 +66,10 @@ impl Workspace {
             let scope = pull.scope.unwrap_or(request.scope);
             let target =
                 this.repo.target(early.settings.base.or(pull.target).as_deref(), &scope)?;
-            let config = this.config_at(this.repo_settings()?, &target, &request.overrides)?;
+            // While a tree lives, every read of an object goes to one git process.
+            let _objects = this.repo.tree_at(&target.base.commit, 0);
+            let own = RepoSettings { root: this.root(), names, working, target: None };
+            let config = this.config_at(own, &target, &request.overrides)?;
             let limits = &config.settings.limits;
             let options = SnapshotOptions {
                 scope,

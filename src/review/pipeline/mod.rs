@@ -2,29 +2,29 @@
 //!
 //! It runs on a blocking thread and owns all the state. Model calls are tasks that report back.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
+mod schedule;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
-use tokio::task::JoinSet;
 
 use super::asker::{Asker, Unanswered};
 use super::cache::Cache;
 use super::gaps::Gaps;
 use super::gate::Gate;
 use super::ledger::{Claim, Ledger};
-use super::lens::{Lens, Plan};
+use super::lens::Plan;
 use super::refute::{self, Verdict};
 use super::reply::Reading;
-use super::step::{self, Answer, Steps};
+use super::step::{Answer, Steps};
 use super::{builtin, overview, units};
 use crate::change::digest;
-use crate::evidence::{Evidence, Packet};
+use crate::evidence::Evidence;
 use crate::finding::{Dropped, Event, Events, Finding, Place, Review};
-use crate::store::{Known, Run, Store};
+use crate::store::{Run, Store};
+use schedule::Look;
 
 pub struct Job {
     pub evidence: Arc<Evidence>,
@@ -51,19 +51,6 @@ struct Sight {
     reading: Reading,
     lens: String,
     model: String,
-}
-
-/// A question to put to a packet.
-struct Look {
-    lens: Lens,
-    /// The lenses of the plan that it answers for.
-    answers: Range<usize>,
-    packet: Packet,
-}
-
-enum Finished {
-    Look { look: Box<Look>, answer: Result<Answer<Reading>, Unanswered> },
-    Hearing { causes: Vec<(usize, String)>, answer: Result<Answer<Vec<Verdict>>, Unanswered> },
 }
 
 struct Pipeline<'a> {
@@ -119,14 +106,16 @@ pub fn run(job: &Job, runtime: &Handle) -> (Review, Run) {
     pipeline.enter_built_in(built_in(job, cache, "code", builtin::check));
     let misses = pipeline.recall();
     pipeline.announce();
-    let looks = pipeline.looks(&misses);
+    let history = || built_in(job, cache, "history", builtin::check_history);
     let questions = std::thread::scope(|scope| {
-        let questions = scope.spawn(|| built_in(job, cache, "history", builtin::check_history));
+        let mut beside = None;
         if let Some(asker) = job.asker.clone() {
             let (evidence, packet_tokens) = (job.evidence.clone(), job.plan.packet_tokens);
-            pipeline.ask(looks, &Steps { evidence, asker, packet_tokens }, runtime);
+            let steps = Steps { evidence, asker, packet_tokens };
+            pipeline.ask(&misses, &steps, runtime, || beside = Some(scope.spawn(history)));
         }
-        questions.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let joined = beside.map_or_else(|| Ok(history()), |thread| thread.join());
+        joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
     pipeline.enter_built_in(questions.into_iter().filter(|_| !settings.problems_only).collect());
     pipeline.finish()
@@ -223,92 +212,6 @@ impl Pipeline<'_> {
         {
             self.dropped.push(dropped);
         }
-    }
-
-    /// Keeps the allowed number of calls under way until none is left. A free place goes to a
-    /// refuter before a lens, so that no finding waits for another packet.
-    fn ask(&mut self, mut looks: VecDeque<Look>, steps: &Steps, runtime: &Handle) {
-        let mut tasks = JoinSet::new();
-        let (started, mut done, mut looks_left) = (Instant::now(), 0, looks.len());
-        loop {
-            while tasks.len() < self.job.plan.calls_at_once {
-                let steps = steps.clone();
-                if let Some((hearing, causes)) = self.ledger.next_hearing(looks_left == 0) {
-                    if self.job.skip_refuter {
-                        causes.iter().for_each(|(cause, _)| {
-                            self.ledger.judge(*cause, Ok(Verdict::default()))
-                        });
-                        continue;
-                    }
-                    tasks.spawn_on(async move { Finished::Hearing { causes, answer: steps.hear(hearing).await } }, runtime);
-                } else if let Some(look) = looks.pop_front() {
-                    let taken = step::taken_item(&self.job.taken, &look.packet, &self.job.evidence);
-                    let items = look.packet.items.iter().cloned().chain(taken).collect();
-                    let task = async move {
-                        Finished::Look {
-                            answer: steps.look(&look.lens, items).await,
-                            look: Box::new(look),
-                        }
-                    };
-                    tasks.spawn_on(task, runtime);
-                } else {
-                    break;
-                }
-            }
-            if tasks.is_empty() {
-                return;
-            }
-            let left = (tasks.len() + looks.len() + self.ledger.waiting().count()) as u32;
-            self.report_progress(done, left, looks_left > 0, started);
-            match runtime.block_on(tasks.join_next()) {
-                Some(Ok(Finished::Look { look, answer })) => {
-                    looks_left -= 1;
-                    self.looked(&look, answer);
-                }
-                Some(Ok(Finished::Hearing { causes, answer })) => self.heard(causes, answer),
-                Some(Err(error)) => {
-                    let bug = Unanswered::Failed(format!(
-                        "prelook hit a bug ({error}). Please report it."
-                    ));
-                    self.gaps.record(self.job.evidence.units.iter().map(|unit| &unit.path), &bug);
-                }
-                None => return,
-            }
-            done += 1;
-            self.announce();
-        }
-    }
-
-    /// Every lens on every packet of the units that it has yet to read, the riskiest first.
-    fn looks(&self, misses: &[Vec<usize>]) -> VecDeque<Look> {
-        let Job { evidence, plan, .. } = self.job;
-        let lenses: Vec<(Lens, Range<usize>)> = if plan.combines(misses, evidence.units.len()) {
-            vec![(Lens::combined(), 0..misses.len())]
-        } else {
-            plan.lenses.iter().cloned().zip((0..).map(|index| index..index + 1)).collect()
-        };
-        let mut looks = Vec::new();
-        for (lens, answers) in lenses.into_iter().filter(|(_, own)| !misses[own.start].is_empty()) {
-            let packets = evidence.pack(&misses[answers.start], lens.kinds, plan.packet_tokens);
-            let look = |packet| Look { lens: lens.clone(), answers: answers.clone(), packet };
-            looks.extend(packets.into_iter().map(look).enumerate());
-        }
-        looks.sort_by_key(|(rank, _)| *rank);
-        looks.into_iter().map(|(_, look)| look).collect()
-    }
-
-    fn report_progress(&self, done: u32, left: u32, is_reading: bool, started: Instant) {
-        let mut message =
-            String::from(if is_reading { "Reading the change" } else { "Verifying findings" });
-        let seconds_left =
-            (started.elapsed() * left).checked_div(done).map_or(0, |time| time.as_secs());
-        if self.job.plan.calls_at_once == 1 && done > 0 {
-            message += &match seconds_left {
-                0..90 => format!(", about {} s left", seconds_left.max(1)),
-                _ => format!(", about {} min left", seconds_left.div_ceil(60)),
-            };
-        }
-        (self.job.events)(Event::Progress { done, total: done + left, message });
     }
 
     fn looked(&mut self, look: &Look, answer: Result<Answer<Reading>, Unanswered>) {

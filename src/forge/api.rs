@@ -231,13 +231,14 @@ impl Api {
             said => format!("{status}: {said}"),
         };
         let token = self.token.as_ref().map(|token| format!("the token from {}", token.source));
+        // Forges differ in which of these statuses they give a token that may only read.
+        let hint = if method == Method::GET { "" } else { " It may be read-only." };
         let (failure, message) = match (status, token) {
             (401 | 403, None) => (Failure::SignedOut, format!("{name} needs a token. {advice}")),
             (401, Some(token)) => {
-                (Failure::SignedOut, format!("{name} rejected {token} ({said}). {advice}"))
+                (Failure::SignedOut, format!("{name} rejected {token} ({said}).{hint} {advice}"))
             }
             (403, Some(token)) => {
-                let hint = if method == Method::GET { "" } else { " It may be read-only." };
                 let message =
                     format!("{name} does not let {token} do this ({said}).{hint} {advice}");
                 (Failure::Forbidden, message)
@@ -245,13 +246,17 @@ impl Api {
             (404 | 410, token) => {
                 let who = token.unwrap_or_else(|| "those with no token".into());
                 let message = format!("{name} has no such item, or hides it from {who} ({said}).");
-                (Failure::Missing, format!("{message} Check the remote's address and the token."))
+                let remedy = match hint {
+                    "" => "Check the remote's address and the token.".into(),
+                    _ => format!("The token may be read-only. {advice}"),
+                };
+                (Failure::Missing, format!("{message} {remedy}"))
             }
             (405 | 501, _) => (Failure::Unsupported, format!("{name} cannot do this ({said}).")),
             (408 | 500.., _) => (Failure::Uncertain, format!("{name} failed ({said}).")),
             _ => (Failure::Rejected, format!("{name} refused the request ({said}).")),
         };
-        Error::new(failure, message)
+        Error { status: Some(status), ..Error::new(failure, message) }
     }
 
     /// A server's words, fit to stand in a message.

@@ -9,6 +9,8 @@ pub struct Error {
     pub failure: Failure,
     /// A sentence with the cause and, where there is one, the remedy. It never holds the token.
     pub message: String,
+    /// Of a refusal, for adapters whose forge gives some status a meaning of its own.
+    pub(super) status: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +32,7 @@ pub enum Failure {
 
 impl Error {
     pub fn new(failure: Failure, message: impl Into<String>) -> Self {
-        Self { failure, message: message.into() }
+        Self { failure, message: message.into(), status: None }
     }
 
     pub fn unsupported(action: &str) -> Self {

@@ -4,12 +4,19 @@
 //! `publish`. A new forge is one file here and one line in [`ADAPTERS`].
 
 mod api;
+mod azure;
+mod bitbucket;
+mod bitbucket_dc;
+mod common;
 mod error;
 mod gitea;
 mod github;
+mod gitlab;
 mod host;
 mod pull;
 mod remote;
+#[cfg(test)]
+mod tests;
 mod token;
 
 use async_trait::async_trait;
@@ -17,14 +24,17 @@ use async_trait::async_trait;
 pub use error::{Error, Failure, Result};
 pub use host::{Host, Site, unknown_host_advice};
 pub use pull::{Comment, DiffLine, Inline, Issue, LineKind, PullRequest, PullState, Spot, Thread};
-pub use remote::RemoteUrl;
+pub use remote::{RemoteUrl, sibling_address};
 
 use crate::config::ForgeKind;
 
 static ADAPTERS: &[&Adapter] = &[
+    &azure::ADAPTER,
+    &bitbucket::ADAPTER,
+    &bitbucket_dc::ADAPTER,
     &gitea::ADAPTER,
     &github::ADAPTER,
-    // One line for each forge.
+    &gitlab::ADAPTER,
 ];
 
 /// Begins the marker that ends each of prelook's comments.

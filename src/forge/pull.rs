@@ -106,7 +106,8 @@ impl Inline {
     }
 }
 
-/// A line of a diff. On the side that lacks it, the number is that of the next line there.
+/// A line of a diff. On the side that lacks it, the number is that of the next line there, or 0
+/// if the file has no lines there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DiffLine {
     pub kind: LineKind,

@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use super::api::encode_path;
 use crate::config::Env;
 use crate::process::{self, Bounds};
 
@@ -88,6 +89,19 @@ impl RemoteUrl {
     }
 }
 
+/// The address of the project `other`, spelled as `address` spells that of `project`.
+pub fn sibling_address(address: &str, project: &str, other: &str) -> Option<String> {
+    let azure = |name: &str| encode_path(name).replace('/', "/_git/");
+    let spellings: [fn(&str) -> String; 3] = [azure, encode_path, str::to_owned];
+    spellings.into_iter().find_map(|spell| {
+        let own = spell(project).to_ascii_lowercase();
+        let start = address.to_ascii_lowercase().rfind(&own)?;
+        let (before, after) = (&address[..start], &address[start + own.len()..]);
+        matches!(after.trim_end_matches('/'), "" | ".git")
+            .then(|| format!("{before}{}{after}", spell(other)))
+    })
+}
+
 /// Rewrites `user@host:path` as a URL.
 fn with_scheme(address: &str) -> Option<String> {
     if address.contains("://") {
@@ -122,6 +136,18 @@ mod tests {
             ("https://github.com@other.example/o/r", "other.example", "o/r"),
         ] {
             assert_eq!(parts(address), Some((authority.into(), path.into())), "{address}");
+        }
+    }
+
+    #[test]
+    fn another_projects_address_is_spelled_like_the_remotes() {
+        for (address, project, other, expected) in [
+            ("git@h:O/R.git", "o/r", "g/sub/r", Some("git@h:g/sub/r.git")),
+            ("https://h/c/A%20B/_git/r/", "A B/r", "C D/s", Some("https://h/c/C%20D/_git/s/")),
+            ("git@h:v3/c/p/r", "p/r", "C D/s", Some("git@h:v3/c/C%20D/s")),
+            ("https://h/p/p/_git/q", "p/p", "o/r", None),
+        ] {
+            assert_eq!(sibling_address(address, project, other).as_deref(), expected);
         }
     }
 

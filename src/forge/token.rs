@@ -99,7 +99,11 @@ fn variables(host: &Host, config: &Config) -> (&'static [&'static str], &'static
         // Beside a server of the user's own, the variable is more likely that server's. GitHub
         // alone has other variables for its servers.
         None if host.declared.is_none() && !is_github => {
-            !config.settings.forge.iter().any(|own| own.kind == kind && own.token_env.is_none())
+            let shares_variables = |own: ForgeKind| {
+                own == kind || (own, kind) == (ForgeKind::BitbucketDc, ForgeKind::Bitbucket)
+            };
+            let mut servers = config.settings.forge.iter();
+            !servers.any(|own| shares_variables(own.kind) && own.token_env.is_none())
         }
         None => true,
     };
@@ -154,4 +158,27 @@ async fn output_of(
     let cancel = CancellationToken::new();
     let finished = process::run(command, input.as_bytes(), bounds, &cancel).await.ok()?;
     finished.succeeded().then(|| String::from_utf8_lossy(&finished.stdout).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::ForgeSettings;
+    use crate::forge::Site;
+
+    #[test]
+    fn a_data_centers_token_is_not_sent_to_bitbucket_cloud() {
+        let mut config = Config::default();
+        let remote = RemoteUrl::parse("git@bitbucket.org:w/r.git").unwrap();
+        let cloud = Site::of(&remote, &config).unwrap().host;
+        assert_eq!(variables(&cloud, &config).0, ["BITBUCKET_TOKEN"]);
+        config.settings.forge.push(ForgeSettings {
+            host: "git.example".into(),
+            kind: ForgeKind::BitbucketDc,
+            api: None,
+            token_env: None,
+            user: None,
+        });
+        assert_eq!(variables(&cloud, &config), (&[][..], &[][..]));
+    }
 }

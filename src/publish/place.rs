@@ -132,6 +132,8 @@ fn diff_line(file: &FileChange, side: Side, line: u32) -> DiffLine {
         }
         Some(((start, count), (other, others))) => (false, other + others + (line - start - count)),
     };
+    let is_alone = file.old.as_str().is_empty() || file.new.as_str().is_empty();
+    let other = if is_alone { 0 } else { other };
     let (changed, old, new) = match side {
         Side::New => (LineKind::Added, other, line),
         Side::Old => (LineKind::Removed, line, other),

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use crate::config::Config;
-use crate::forge::{Host, RemoteUrl, Site, unknown_host_advice};
+use crate::forge::{Host, RemoteUrl, Site, sibling_address, unknown_host_advice};
 use crate::git::Repo;
 use crate::process::blocking;
 
@@ -141,15 +141,7 @@ impl Remotes {
     /// another remote's, so that the user's own way of signing in applies.
     pub(super) fn fetch_source(&self, project: &str) -> Result<String> {
         let sibling = || {
-            self.known.iter().find_map(|remote| {
-                let start = remote
-                    .address
-                    .to_ascii_lowercase()
-                    .rfind(&remote.project.to_ascii_lowercase())?;
-                let (before, after) =
-                    (&remote.address[..start], &remote.address[start + remote.project.len()..]);
-                Some(format!("{before}{project}{after}"))
-            })
+            self.known.iter().find_map(|own| sibling_address(&own.address, &own.project, project))
         };
         (self.of_project(project).map(|remote| remote.name.clone()).or_else(sibling))
             .ok_or_else(|| anyhow!("No remote leads to {project}. Add one with `git remote add`."))

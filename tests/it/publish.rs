@@ -5,6 +5,7 @@
 mod guards;
 mod hosts;
 pub mod mock;
+mod quirks;
 mod scenarios;
 mod settings;
 pub mod stage;
@@ -48,6 +49,10 @@ on_every_forge! {
         a_pipeline_reviews_by_number_in_a_shallow_clone,
         a_merged_pull_request_is_reviewed_over_its_own_range,
     ];
+    azure,
+    bitbucket,
+    bitbucket_dc,
     gitea,
     github,
+    gitlab,
 }

@@ -20,6 +20,7 @@ pub static KIND: Kind = Kind {
     can_resolve: false,
     hides_html_comments: true,
     links_issues: true,
+    read_only_status: 403,
     token: |request| Some(request.header("authorization")?.strip_prefix("token ")?.into()),
     is_write: |request| request.method != "GET",
     handle: |state, request| {

@@ -25,6 +25,7 @@ pub static KIND: Kind = Kind {
     can_resolve: true,
     hides_html_comments: true,
     links_issues: true,
+    read_only_status: 403,
     token: |request| Some(request.header("authorization")?.strip_prefix("Bearer ")?.into()),
     is_write: |request| match request.json()["query"].as_str() {
         Some(query) => query.starts_with("mutation"),

@@ -1,13 +1,19 @@
 //! Forges on loopback. They share one state over real bare repositories; each has a file that
 //! speaks its API and enforces its rules.
 
+pub mod azure;
+pub mod bitbucket;
+pub mod bitbucket_dc;
 pub mod gitea;
 pub mod github;
+pub mod gitlab;
+mod markup;
 mod state;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
@@ -44,6 +50,8 @@ pub struct Kind {
     pub hides_html_comments: bool,
     /// Whether a pull request that says "Closes #N" leads to that issue of the state.
     pub links_issues: bool,
+    /// What a write gets with a token that may only read.
+    pub read_only_status: u16,
     /// The token in a request, if it is given as this forge takes it.
     pub token: fn(&Request) -> Option<String>,
     /// Whether a request would change something.
@@ -171,9 +179,16 @@ fn answer(kind: &Kind, state: &mut State, request: &Request) -> Response {
     match (kind.token)(request).as_deref() {
         Some(TOKEN) => (kind.handle)(state, request),
         Some(READ_ONLY_TOKEN) if !(kind.is_write)(request) => (kind.handle)(state, request),
-        Some(READ_ONLY_TOKEN) => Response::error(403, "The token lacks a scope"),
+        Some(READ_ONLY_TOKEN) => Response::error(kind.read_only_status, "The token lacks a scope"),
         _ => Response::error(401, "Bad credentials"),
     }
+}
+
+/// The user and the password of Basic authentication.
+pub fn basic_pair(request: &Request) -> Option<(String, String)> {
+    let encoded = request.header("authorization")?.strip_prefix("Basic ")?;
+    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+    pair.split_once(':').map(|(user, password)| (user.into(), password.into()))
 }
 
 /// The decoded parts of a request's path.

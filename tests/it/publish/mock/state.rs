@@ -16,6 +16,8 @@ pub struct State {
     pub issues: BTreeMap<u64, (String, String)>,
     /// Oldest first, drafts too.
     pub comments: Vec<Comment>,
+    /// Some forges go on listing these.
+    pub deleted: Vec<Comment>,
     /// How many times the pull requests' watchers were told of something.
     pub notifications: u32,
     /// Approvals, requests for changes and commands that were carried out. There must be none.
@@ -24,6 +26,10 @@ pub struct State {
     pub refused_text: Option<String>,
     /// The token is an app's, on forges where those may not ask who they are.
     pub is_app: bool,
+    /// The forge is a version that lacks some features.
+    pub is_old_version: bool,
+    /// A draft that cannot be placed vanishes on publishing, instead of causing an error.
+    pub drops_bad_drafts: bool,
     pub is_stalled: bool,
     last_id: u64,
 }
@@ -145,6 +151,10 @@ impl State {
 
     pub fn comment_mut(&mut self, id: &str) -> Option<&mut Comment> {
         self.comments.iter_mut().find(|comment| comment.id.to_string() == id)
+    }
+
+    pub fn delete(&mut self, id: &str) {
+        self.deleted.extend(self.comments.extract_if(.., |comment| comment.id.to_string() == id));
     }
 
     /// The first comments of a pull request's published threads.

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::api::{Api, Reply, encode, items, line_number, optional_text, text};
-use super::common::{branch_name, ensure_only_ours, if_visible, thread};
+use super::common::{branch_name, ensure_only_ours, thread};
 use super::{
-    Adapter, Comment, Error, Forge, Inline, Issue, LineKind, Location, PullRequest, PullState,
-    Result, Rules, Spot, Thread,
+    Adapter, Comment, Error, Failure, Forge, Inline, Issue, LineKind, Location, PullRequest,
+    PullState, Result, Rules, Spot, Thread,
 };
 use crate::change::Side;
 use crate::config::ForgeKind;
@@ -79,8 +79,11 @@ impl DataCenter {
     }
 
     async fn pending(&self, pull: &PullRequest) -> Result<Vec<Comment>> {
-        let all = if_visible(self.list(&format!("{}/review?limit=100", pull_path(pull))).await)?;
-        let all = all.unwrap_or_default();
+        let all = match self.list(&format!("{}/review?limit=100", pull_path(pull))).await {
+            // No review has been begun.
+            Err(error) if error.failure == Failure::Missing => Vec::new(),
+            all => all?,
+        };
         let comments = all.iter().flat_map(with_replies);
         Ok(comments.filter(|own| own["state"] == "PENDING").map(read_comment).collect())
     }

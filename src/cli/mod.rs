@@ -12,6 +12,7 @@ mod evidence;
 mod generate;
 mod output;
 mod progress;
+mod prove;
 mod publish;
 mod range;
 mod review;
@@ -47,6 +48,8 @@ enum Command {
     Show(stored::ShowArgs),
     /// Write a finding's fix to your files
     Apply(stored::FindingArgs),
+    /// Have a model write a test that fails for a finding's reason, and run it
+    Prove(prove::Args),
     /// Hide a finding, in later reviews too
     Dismiss(stored::DismissArgs),
     /// Bring back a dismissed finding
@@ -116,6 +119,7 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Review(args) => review::run(args, context),
         Command::Show(args) => stored::show(args, context),
         Command::Apply(args) => stored::apply(args, context),
+        Command::Prove(args) => prove::run(args, context),
         Command::Dismiss(args) => stored::dismiss(args, context),
         Command::Restore(args) => stored::restore(args, context),
         Command::Publish(args) => publish::run(args, context),

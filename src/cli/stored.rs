@@ -27,10 +27,10 @@ pub struct ShowArgs {
 pub struct FindingArgs {
     /// The finding's id, or a unique beginning of it
     #[arg(value_parser = finding_id)]
-    id: String,
+    pub id: String,
     /// Use the review of this pull request
     #[arg(long, value_name = "N", value_parser = pull_request_number)]
-    pr: Option<u64>,
+    pub pr: Option<u64>,
 }
 
 #[derive(clap::Args)]

@@ -8,9 +8,11 @@ mod command;
 mod diff;
 mod history;
 mod listing;
+mod manifest;
 mod objects;
 mod remote;
 mod renames;
+mod scratch;
 mod skip;
 mod snapshot;
 mod source;
@@ -29,7 +31,9 @@ use anyhow::{Context, Result, bail};
 
 pub use diff::hunks;
 pub use history::Commit;
+pub use manifest::Manifest;
 pub use remote::Remote;
+pub use scratch::Scratch;
 pub use snapshot::SnapshotOptions;
 pub use target::Target;
 

@@ -15,6 +15,7 @@ mod lens;
 mod locate;
 mod overview;
 mod pipeline;
+pub mod prove;
 mod rank;
 mod refute;
 mod reply;

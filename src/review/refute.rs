@@ -158,7 +158,7 @@ fn numbered(findings: &[Finding], describe: impl Fn(&Finding) -> String) -> Stri
         .collect()
 }
 
-fn claim(finding: &Finding) -> String {
+pub fn claim(finding: &Finding) -> String {
     let Finding { title, body, trigger, code, path, .. } = finding;
     let place = if finding.side == Side::Old { "lines removed from" } else { "lines of" };
     let mut text =

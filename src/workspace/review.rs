@@ -32,21 +32,15 @@ impl Workspace {
         let _stop_when_dropped = cancel.clone().drop_guard();
         let (this, branch) = (self.clone(), request.branch.clone());
         let (store, slot, lease, notices) = blocking(move || this.begin(branch)).await?;
-        let watch = async {
-            while !lease.is_cancelled() {
-                tokio::time::sleep(CANCEL_POLL).await;
-            }
-            cancel.cancel();
-            std::future::pending().await
-        };
-        tokio::select! {
-            review = self.review_into(store, slot, notices, request, events, &cancel) => review,
-            never = watch => never,
-        }
+        let review = self.review_into(store, slot, notices, request, events, &cancel);
+        holding(lease, &cancel, review).await
     }
 
     /// Takes the right to review. A store that cannot be opened does not stop a review.
-    fn begin(&self, branch: Option<String>) -> Result<(Store, String, Lease, Vec<String>)> {
+    pub(super) fn begin(
+        &self,
+        branch: Option<String>,
+    ) -> Result<(Store, String, Lease, Vec<String>)> {
         let slot = match branch {
             Some(branch) => self.slot_of(Some(&branch)),
             None => self.slot()?,
@@ -79,9 +73,14 @@ impl Workspace {
             .map(|models| Arc::new(Asker::new(models, &config.settings.review, cancel.clone())));
         let packet_tokens = plan.packet_tokens;
         let fingerprint = request.paths.is_empty().then(|| fingerprint(&sources)).flatten();
-        let evidence = Arc::new(blocking(move || Evidence::gather(sources, packet_tokens)).await?);
-        let evidence_millis = started.elapsed().as_millis() as u64;
-        let Request { diagnostics: taken, fresh, skip_refuter, paths, branch, .. } = request;
+        let checks = self.start_checks(sources.clone(), &request, &store, &events, cancel);
+        let gather = async {
+            let evidence = blocking(move || Evidence::gather(sources, packet_tokens)).await?;
+            Ok((Arc::new(evidence), started.elapsed().as_millis() as u64))
+        };
+        let ((evidence, evidence_millis), checks) = tokio::try_join!(gather, checks)?;
+        let Request { diagnostics, fresh, skip_refuter, paths, branch, .. } = request;
+        let taken = [&diagnostics[..], checks.taken()].concat();
         let job = Job {
             evidence,
             plan,
@@ -96,7 +95,7 @@ impl Workspace {
         };
         let (this, runtime) = (self.clone(), tokio::runtime::Handle::current());
         blocking(move || {
-            let (mut review, run) = review::run(&job, &runtime);
+            let (mut review, run) = checks.around(&job, || review::run(&job, &runtime));
             this.describe(&mut review, &job.evidence, &paths);
             review.branch = branch.or(review.branch);
             review
@@ -179,6 +178,25 @@ impl Workspace {
             review.notices.push(not_stored(&error));
         }
         review
+    }
+}
+
+/// Does `work` under the lease, and cancels it when another process asks for that.
+pub(super) async fn holding<Output>(
+    lease: Lease,
+    cancel: &CancellationToken,
+    work: impl Future<Output = Output>,
+) -> Output {
+    let watch = async {
+        while !lease.is_cancelled() {
+            tokio::time::sleep(CANCEL_POLL).await;
+        }
+        cancel.cancel();
+        std::future::pending().await
+    };
+    tokio::select! {
+        output = work => output,
+        never = watch => never,
     }
 }
 

@@ -3,6 +3,7 @@
 mod buffer;
 pub mod client;
 mod feedback;
+mod proving;
 mod publishing;
 mod reviewing;
 mod sharing;

@@ -1,0 +1,173 @@
+//! Running a command on one version of the repository, once for each content.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use crate::change::{FileFormat, RepoPath, Text, digest};
+use crate::config::{CheckSettings, Env};
+use crate::evidence::Sources;
+use crate::finding::Fix;
+use crate::git::Manifest;
+use crate::review::cache::{Basis, Cache};
+use crate::runner::{Ran, Runner, Site};
+use crate::store::Store;
+
+const MOST_PYTHON_PROJECTS: usize = 50;
+
+/// Who wrote the code that runs. Each has a checkout of its own, so that nothing that confined code
+/// leaves in a build cache is ever run with the user's rights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Author {
+    User,
+    Model,
+    Stranger,
+}
+
+/// What a [`Bench`] needs besides the change.
+pub struct Setup {
+    pub env: Env,
+    pub store: Store,
+    pub runtime: Handle,
+    pub cancel: CancellationToken,
+    /// Whether the change is someone else's, so that all of it runs confined.
+    pub is_foreign: bool,
+    /// Ignore stored results.
+    pub fresh: bool,
+}
+
+pub struct Bench {
+    pub(super) sources: Sources,
+    pub(super) setup: Setup,
+    pub(super) change: Manifest,
+    pub(super) base: Manifest,
+    pub(super) runner: Runner,
+    trouble: OnceLock<String>,
+}
+
+impl Bench {
+    /// Takes note of the files at both ends of the change. Later edits have no effect on it.
+    pub fn new(sources: Sources, buffers: &BTreeMap<RepoPath, Text>, setup: Setup) -> Result<Self> {
+        let (change, base) = sources.repo.manifests(&sources.snapshot, buffers)?;
+        let Setup { env, runtime, cancel, .. } = &setup;
+        let runner = Runner::new(env, &sources.settings.checks, runtime.clone(), cancel.clone());
+        Ok(Self { sources, setup, change, base, runner, trouble: OnceLock::new() })
+    }
+
+    pub(super) fn settings(&self) -> &CheckSettings {
+        &self.sources.settings.checks
+    }
+
+    /// Runs `line` in a checkout of `files`, unless that was done before. Runs that differ in
+    /// `round` alone are separate.
+    pub(super) fn run(
+        &self,
+        line: &str,
+        files: &Manifest,
+        author: Author,
+        seconds: u64,
+        round: u32,
+    ) -> Result<Ran> {
+        let author = if self.setup.is_foreign { Author::Stranger } else { author };
+        let is_confined = author != Author::User;
+        if let Some(refusal) = is_confined.then(|| self.runner.refusal()).flatten() {
+            bail!(refusal);
+        }
+        let CheckSettings { wrapper, readable, .. } = self.settings();
+        let search = self.setup.env.get("PATH");
+        let manner = format!("{author:?} {seconds} {round} {wrapper:?} {readable:?} {search:?}");
+        self.remembered(digest(["run", line, &files.digest(), &manner]), || {
+            ensure!(!self.setup.cancel.is_cancelled(), "it was cancelled");
+            let (repo, name) = (&self.sources.repo, format!("{author:?}").to_lowercase());
+            let scratch = repo.scratch(&self.home(), &name, files, &self.setup.cancel)?;
+            let site = Site {
+                checkout: &scratch.folder,
+                repository: [repo.root(), repo.common_folder()],
+                borrowed: &files.borrowed,
+                python_folders: python_folders(files, &scratch.folder),
+                is_confined,
+            };
+            let mut ran = self.runner.run(line, &site, seconds)?;
+            ran.problems.retain(|place| files.has_file(&place.path));
+            Ok(ran)
+        })
+    }
+
+    /// The value stored under `key`, else what `make` gives. An error is not stored.
+    pub(super) fn remembered<Value: Serialize + DeserializeOwned>(
+        &self,
+        key: String,
+        make: impl FnOnce() -> Result<Value>,
+    ) -> Result<Value> {
+        if let Some(value) = self.recall(&key) {
+            return Ok(value);
+        }
+        let value = make()?;
+        self.remember(key, &value, &Basis::default());
+        Ok(value)
+    }
+
+    pub(super) fn recall<Value: DeserializeOwned>(&self, key: &str) -> Option<Value> {
+        Cache::new(&self.setup.store, &self.sources, self.setup.fresh)
+            .get(&[key.to_owned()])
+            .remove(key)
+    }
+
+    pub(super) fn remember(&self, key: String, value: &impl Serialize, basis: &Basis) {
+        let cache = Cache::new(&self.setup.store, &self.sources, self.setup.fresh);
+        cache.put([(key, value)], basis);
+        if let Some(trouble) = cache.trouble() {
+            self.trouble.set(trouble).ok();
+        }
+    }
+
+    pub(super) fn trouble(&self) -> Option<String> {
+        self.trouble.get().cloned()
+    }
+
+    /// The change with `fix` applied.
+    pub(super) fn fixed(&self, fix: &Fix) -> Result<Manifest> {
+        let mut files = self.change.clone();
+        for path in fix.paths() {
+            let mend = || {
+                let (content, format) =
+                    FileFormat::decode(&self.sources.repo.content(&files, path)?)?;
+                format.encode(&fix.apply(path, &content)?)
+            };
+            let bytes =
+                mend().with_context(|| format!("the fix no longer fits {path}; review again"))?;
+            files.put(path, bytes);
+        }
+        Ok(files)
+    }
+
+    /// Outside the repository, where no tool finds its settings twice, or passes over the checkout
+    /// for being inside `.git`.
+    fn home(&self) -> PathBuf {
+        let named =
+            self.setup.env.get("XDG_CACHE_HOME").or_else(|| self.setup.env.get("LOCALAPPDATA"));
+        let caches =
+            named.map(PathBuf::from).or_else(|| Some(self.setup.env.home()?.join(".cache")));
+        let repo = &self.sources.repo;
+        let caches =
+            caches.filter(|folder| folder.is_absolute() && !folder.starts_with(repo.root()));
+        caches.unwrap_or_else(|| repo.common_folder().to_owned()).join("prelook").join("scratch")
+    }
+}
+
+/// An editable installation would lead back to the user's own files.
+fn python_folders(files: &Manifest, checkout: &Path) -> Vec<PathBuf> {
+    let projects =
+        files.paths().filter(|path| matches!(path.file_name(), "pyproject.toml" | "setup.py"));
+    let folder = |project: &RepoPath| {
+        let folder = project.to_path(checkout).with_file_name("src");
+        if folder.is_dir() { Some(folder) } else { folder.parent().map(Path::to_owned) }
+    };
+    projects.take(MOST_PYTHON_PROJECTS).filter_map(folder).collect()
+}

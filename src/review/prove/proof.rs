@@ -1,0 +1,201 @@
+//! Proving one finding: a test must fail on the change for the claimed reason, and pass without
+//! the defect.
+
+use anyhow::{Context, Result};
+
+use super::NO_COMMAND;
+use super::bench::{Author, Bench};
+use super::questions::{Flaw, Questions, Test};
+use crate::change::RepoPath;
+use crate::evidence::Evidence;
+use crate::finding::{Finding, Proof};
+use crate::git::Manifest;
+use crate::review::Asker;
+use crate::runner::{self, Ran, TestResult, template};
+
+const MOST_TEST_BYTES: usize = 32 << 10;
+const SHOWN_OUTPUT_BYTES: usize = 4000;
+
+#[derive(Clone, Debug)]
+pub enum Attempt {
+    Proven(Proof),
+    /// A test passed on the change, and the refuter took that to settle it, for this reason.
+    Refuted(String),
+    /// A clause on why not.
+    Unproven(String),
+}
+
+/// How far one test got.
+enum Trial {
+    Decided(Attempt),
+    Repairable(Flaw),
+}
+
+pub struct Prover<'a> {
+    pub(super) bench: &'a Bench,
+    pub(super) evidence: &'a Evidence,
+    pub(super) asker: &'a Asker,
+    pub(super) packet_tokens: u32,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(
+        bench: &'a Bench,
+        evidence: &'a Evidence,
+        asker: &'a Asker,
+        packet_tokens: u32,
+    ) -> Self {
+        Self { bench, evidence, asker, packet_tokens }
+    }
+
+    /// Why no test can be run, in which case none is paid for.
+    pub(super) fn obstacle(&self) -> Option<String> {
+        match self.bench.settings().prove {
+            None => Some(NO_COMMAND.into()),
+            Some(_) => self.bench.runner.refusal(),
+        }
+    }
+
+    /// What a test has refuted stays refuted at any depth, for as long as the code reads the same.
+    pub(super) fn earlier_refutation(&self, finding: &Finding) -> Option<Attempt> {
+        Questions::new(self, finding).earlier_refutation().map(Attempt::Refuted)
+    }
+
+    pub fn prove(&self, finding: &Finding, progress: &dyn Fn(&str)) -> Attempt {
+        if let Some(why) = self.obstacle() {
+            return Attempt::Unproven(why);
+        }
+        let questions = Questions::new(self, finding);
+        let trial = |earlier: Option<(&Test, &Flaw)>| {
+            progress(if earlier.is_none() { "Writing a test" } else { "Repairing the test" });
+            let test = questions.test(earlier)?;
+            progress("Running the test");
+            anyhow::Ok((self.try_test(&test, finding, &questions)?, test))
+        };
+        let repaired = trial(None).and_then(|(first, test)| match first {
+            Trial::Repairable(flaw) => Ok(trial(Some((&test, &flaw)))?.0),
+            decided => Ok(decided),
+        });
+        match repaired {
+            Ok(Trial::Decided(attempt)) => attempt,
+            Ok(Trial::Repairable(flaw)) => Attempt::Unproven(format!("the test {}", flaw.what)),
+            Err(error) => Attempt::Unproven(format!("{error:#}").trim_end_matches('.').into()),
+        }
+    }
+
+    fn try_test(&self, test: &Test, finding: &Finding, questions: &Questions<'_>) -> Result<Trial> {
+        let bench = self.bench;
+        let unproven = |why: String| Ok(Trial::Decided(Attempt::Unproven(why)));
+        let flawed = |what: String, ran: Option<&Ran>| {
+            Ok(Trial::Repairable(Flaw { what, output: ran.map(shown).unwrap_or_default() }))
+        };
+        if test.content.trim().is_empty() {
+            return unproven("the model could not write a test for it".into());
+        }
+        let (control, there) = match &finding.fix {
+            Some(fix) => (bench.fixed(fix)?, "with the fix"),
+            None => (bench.base.clone(), "on the base"),
+        };
+        let (path, line) = match self.admit(test, &control) {
+            Ok(admitted) => admitted,
+            Err(what) => return flawed(what.into(), None),
+        };
+        let run = |files: &Manifest, content: &str, seconds, round| {
+            let mut files = files.clone();
+            files.put(&path, content.into());
+            let ran = bench
+                .run(&line, &files, Author::Model, seconds, round)
+                .context("the test did not run")?;
+            anyhow::Ok((runner::judge(&ran, &path, content), ran))
+        };
+        // A first build of the dependencies must not count against the test's own time.
+        if let Some(blank) = blank_test(&path, &test.content) {
+            run(&bench.change, &blank, bench.settings().timeout_seconds, 0)?;
+        }
+        let run = |files, round| run(files, &test.content, bench.settings().proof_seconds, round);
+        let (result, ran) = run(&bench.change, 0)?;
+        match result {
+            TestResult::Failed => {}
+            TestResult::Broken(what) => return flawed(what.into(), Some(&ran)),
+            TestResult::Stopped(what) => return unproven(format!("the test {what}")),
+            TestResult::Passed => {
+                let refutation = questions.hear_again(test, &shown(&ran))?;
+                let upheld = || {
+                    Attempt::Unproven(
+                        "the test passes on the change, yet the refuter lets the finding stand"
+                            .into(),
+                    )
+                };
+                return Ok(Trial::Decided(refutation.map_or_else(upheld, Attempt::Refuted)));
+            }
+        }
+        match run(&control, 0)? {
+            (TestResult::Passed, _) => {}
+            (TestResult::Failed, other) => {
+                return flawed(format!("fails {there} too"), Some(&other));
+            }
+            (TestResult::Broken(what), other) => {
+                return flawed(format!("{what} {there}"), Some(&other));
+            }
+            (TestResult::Stopped(what), _) => return unproven(format!("the test {what} {there}")),
+        }
+        if run(&bench.change, 1)?.0 != TestResult::Failed {
+            return flawed("does not fail every time".into(), Some(&ran));
+        }
+        let output = shown(&ran);
+        if let Some(reason) = questions.audit(test, &output)? {
+            return flawed(
+                format!("fails for another reason: {}", reason.trim_end_matches('.')),
+                Some(&ran),
+            );
+        }
+        let command = crate::secrets::mask(&line).into_owned();
+        Ok(Trial::Decided(Attempt::Proven(Proof {
+            path,
+            content: test.content.clone(),
+            command,
+            output,
+        })))
+    }
+
+    /// The test's path and the command that runs it, or what is wrong with the test.
+    fn admit(&self, test: &Test, control: &Manifest) -> Result<(RepoPath, String), &'static str> {
+        let Bench { sources, change, .. } = self.bench;
+        let path = RepoPath::new(&test.path).ok_or("has a path outside the project")?;
+        let line =
+            template::with_test(self.bench.settings().prove.as_deref().unwrap_or_default(), &path);
+        let line =
+            line.ok_or("has a path with other characters than letters, digits and `_-./`")?;
+        // The user may have added this very test to the project.
+        let fits = |files: &Manifest| {
+            files.has_room_for(&path)
+                || sources
+                    .repo
+                    .content(files, &path)
+                    .is_some_and(|own| own == test.content.as_bytes())
+        };
+        if !fits(change) || !fits(control) {
+            return Err("would replace a file, or lie behind a link");
+        }
+        if test.content.len() > MOST_TEST_BYTES {
+            return Err("is too long");
+        }
+        Ok((path, line))
+    }
+}
+
+/// A test file that takes as long to build as `content`, in the languages where that can be long.
+fn blank_test(path: &RepoPath, content: &str) -> Option<String> {
+    match path.extension()? {
+        "rs" => Some(String::new()),
+        "go" => {
+            let package = content.lines().find(|line| line.starts_with("package "))?;
+            Some(format!("{package}\nimport \"testing\"\nfunc TestBlank(*testing.T) {{}}\n"))
+        }
+        _ => None,
+    }
+}
+
+fn shown(ran: &Ran) -> String {
+    runner::excerpt(&ran.output, SHOWN_OUTPUT_BYTES)
+}

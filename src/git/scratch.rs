@@ -132,7 +132,7 @@ impl Repo {
             Content::Object => new()?.write_all(object)?,
             Content::Bytes(bytes) => new()?.write_all(bytes)?,
             Content::Disk => {
-                drop(io::copy(&mut fs::File::open(path.to_path(self.root()))?, &mut new()?)?)
+                io::copy(&mut fs::File::open(path.to_path(self.root()))?, &mut new()?)?;
             }
         }
         if file.mode == Mode::Executable {

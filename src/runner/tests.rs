@@ -36,7 +36,7 @@ fn places(random: &mut Rng) -> Vec<Place> {
         range: LineRange::line(random.u32(1..5000)),
         note: format!(
             "R{index} {}",
-            text_of(&["x", "`y`", ": z", "\"", "🦀", " (1,2)"], 6, random)
+            text_of(&["x", "`y`", ": z", "\"", "🦀", "(1,2)"], 6, random)
         ),
     };
     (0..4).map(place).collect()

@@ -179,7 +179,7 @@ impl Workspace {
             })
             .await
         };
-        holding(lease, &cancel, work).await
+        holding(lease, &cancel, Box::pin(work)).await
     }
 
     /// The current review, and its open defect whose id begins with `id`.
@@ -204,14 +204,14 @@ impl Workspace {
     /// The change that `review` was of, as it is now.
     async fn prepare_again(&self, review: &Review, request: &Request) -> Result<Prepared> {
         let mut request = Request { scope: review.scope.clone(), ..request.clone() };
-        match self.prepare(&request).await {
+        match Box::pin(self.prepare(&request)).await {
             Ok(prepared) if prepared.sources.snapshot.base.commit == review.base.commit => {
                 Ok(prepared)
             }
             prepared if self.pull_request.is_some() || review.base.commit.is_empty() => prepared,
             _ => {
                 request.overrides.flags["base"] = review.base.commit.as_str().into();
-                self.prepare(&request).await
+                Box::pin(self.prepare(&request)).await
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Running a review, and making it the current one.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -33,7 +34,7 @@ impl Workspace {
         let (this, branch) = (self.clone(), request.branch.clone());
         let (store, slot, lease, notices) = blocking(move || this.begin(branch)).await?;
         let review = self.review_into(store, slot, notices, request, events, &cancel);
-        holding(lease, &cancel, review).await
+        holding(lease, &cancel, Box::pin(review)).await
     }
 
     /// Takes the right to review. A store that cannot be opened does not stop a review.
@@ -181,11 +182,12 @@ impl Workspace {
     }
 }
 
-/// Does `work` under the lease, and cancels it when another process asks for that.
+/// Does `work` under the lease, and cancels it when another process asks for that. It is boxed,
+/// since a debug build would copy so large a future until a thread's stack is full.
 pub(super) async fn holding<Output>(
     lease: Lease,
     cancel: &CancellationToken,
-    work: impl Future<Output = Output>,
+    work: Pin<Box<impl Future<Output = Output>>>,
 ) -> Output {
     let watch = async {
         while !lease.is_cancelled() {

@@ -47,7 +47,8 @@ PYTHON = Sample(
 
 NODE = Sample(
     path="stats.js",
-    source="exports.mean = (values) => {\n  const sum = values.reduce((a, b) => a + b, 0);\nLINE\n};\n",
+    source="exports.mean = (values) => {\n"
+    "  const sum = values.reduce((a, b) => a + b, 0);\nLINE\n};\n",
     sound="  return sum / Math.max(values.length, 1);",
     flawed="  return sum / values.length;",
     test_path="test/empty.test.js",

@@ -21,6 +21,7 @@ pub fn clean(text: &str, checkout: &Path) -> String {
     let text = COLOUR.replace_all(text, "");
     let text = url.map_or_else(|()| text.to_string(), |url| text.replace(&url, ""));
     text.replace(&format!("{}{}", checkout.display(), std::path::MAIN_SEPARATOR), "")
+        .replace(&*checkout.to_string_lossy(), ".")
 }
 
 /// The problems in one stream of output. Their paths need not exist.
@@ -58,7 +59,10 @@ fn lines(text: &str) -> Vec<Place> {
             at(&found[1], &found[2], heading)
         } else if let Some(found) = LISTED.captures(line) {
             at(heading, &found[1], &found[2])
-        } else if let Some(found) = INLINE.captures(line) {
+        } else if let Some(found) = INLINE.captures(line)
+            // A message may end in what looks like `(line,column)`.
+            && (found.get(2).is_some() || found[1].contains('.'))
+        {
             found
                 .get(2)
                 .or(found.get(3))

@@ -34,10 +34,7 @@ fn places(random: &mut Rng) -> Vec<Place> {
     let place = |index| Place {
         path: path(&format!("s{}.py", text_of(&["a", "é", "/b", " c", "%", "-"], 5, random))),
         range: LineRange::line(random.u32(1..5000)),
-        note: format!(
-            "R{index} {}",
-            text_of(&["x", "`y`", ": z", "\"", "🦀", "(1,2)"], 6, random)
-        ),
+        note: format!("R{index} {}", text_of(&["x", "`y`", ": z", "\"", "🦀", "(1,2)"], 6, random)),
     };
     (0..4).map(place).collect()
 }

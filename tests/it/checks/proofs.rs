@@ -173,7 +173,7 @@ fn with_no_sandbox_it_takes_a_wrapper_or_the_users_leave() {
     assert_unproven(&project.review(&DEEP), "checks.allow_unconfined");
     assert!(proof_prompts(&model).is_empty());
     for (leave, said) in
-        [("wrapper = 'env INSIDE={scratch}'", "/checkout\n"), ("allow_unconfined = true", "in \n")]
+        [("wrapper = 'env INSIDE={scratch}'", "in .\n"), ("allow_unconfined = true", "in \n")]
     {
         project.settings(format!("[checks]\n{PROVE}\n{leave}"));
         let review = project.review(&DEEP);

@@ -64,18 +64,28 @@ impl Abilities {
 
 /// Work that is done one piece at a time, in the order of arrival.
 pub struct Queue {
-    sender: mpsc::UnboundedSender<BoxFuture<'static, ()>>,
+    pub inlet: Inlet,
     receiver: Mutex<mpsc::UnboundedReceiver<BoxFuture<'static, ()>>>,
+}
+
+/// Adds to a [`Queue`].
+#[derive(Clone, Debug)]
+pub struct Inlet(mpsc::UnboundedSender<BoxFuture<'static, ()>>);
+
+impl Inlet {
+    pub fn push(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.0.send(Box::pin(work)).ok();
+    }
 }
 
 impl Queue {
     pub fn new() -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
-        Self { sender, receiver: Mutex::new(receiver) }
+        Self { inlet: Inlet(sender), receiver: Mutex::new(receiver) }
     }
 
     pub fn push(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.sender.send(Box::pin(work)).ok();
+        self.inlet.push(work);
     }
 
     /// Completes when all that is queued by now is done.

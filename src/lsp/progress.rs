@@ -2,9 +2,10 @@
 
 use serde_json::json;
 use tokio::sync::watch;
+use tokio::task::JoinHandle;
 use tower_lsp_server::gen_lsp_types::{ProgressNotification, ProgressParams, ProgressToken};
 
-use super::editor::{Editor, PATIENCE, one_line};
+use super::editor::{Editor, Inlet, PATIENCE, one_line};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Step {
@@ -13,11 +14,20 @@ pub struct Step {
     pub message: String,
 }
 
-/// Ends when dropped.
+/// Ends when dropped, ahead of any later message: Helix clears its status line at that end.
 #[derive(Debug)]
 pub struct Progress {
     pub token: ProgressToken,
     step: watch::Sender<Step>,
+    sender: Option<(JoinHandle<()>, Inlet)>,
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((task, outbox)) = self.sender.take() {
+            outbox.push(async { task.await.unwrap_or_default() });
+        }
+    }
 }
 
 impl Progress {
@@ -25,14 +35,17 @@ impl Progress {
         let client = editor.client.clone();
         let token = ProgressToken::String(format!("prelook/{}", client.next_request_id()));
         let (step, mut steps) = watch::channel(Step::default());
-        let progress = Self { token: token.clone(), step };
+        let mut progress = Self { token: token.clone(), step, sender: None };
         if !editor.can().has_progress {
             return progress;
         }
-        tokio::spawn(async move {
+        let task = tokio::spawn(async move {
             let created = client.create_work_done_progress(token.clone());
-            if !matches!(tokio::time::timeout(PATIENCE, created).await, Ok(Ok(()))) {
-                return;
+            let mut unread = steps.clone();
+            tokio::select! {
+                biased;
+                Ok(Ok(())) = tokio::time::timeout(PATIENCE, created) => {}
+                () = async { while unread.changed().await.is_ok() {} } => return,
             }
             let send = |value| {
                 let params = ProgressParams { token: token.clone(), value };
@@ -50,6 +63,7 @@ impl Progress {
             }
             send(json!({ "kind": "end" })).await;
         });
+        progress.sender = Some((task, editor.outbox.inlet.clone()));
         progress
     }
 

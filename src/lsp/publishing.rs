@@ -40,8 +40,9 @@ impl Handle {
     }
 
     pub async fn confirm_publish(self, plan: Option<String>) -> Result<()> {
-        let _progress = Progress::begin(self.editor(), "Publishing", false);
+        let progress = Progress::begin(self.editor(), "Publishing", false);
         let receipt = self.workspace.confirm_publish(plan.as_deref()).await?;
+        drop(progress);
         self.tell_receipt(&receipt);
         self.load().await
     }

@@ -36,8 +36,11 @@ function property({ description, "x-user-only": isUserOnly, ...rest }) {
   };
 }
 
+// VS Code knows none of Rust's number formats.
+const withoutFormat = (key, value) =>
+  key === "format" && typeof value === "string" ? undefined : value;
 const sections = new Map([["general", OWN]]);
-for (const [path, schema] of leaves(JSON.parse(ask("generate", "schema")))) {
+for (const [path, schema] of leaves(JSON.parse(ask("generate", "schema"), withoutFormat))) {
   const title = path.length > 1 ? path[0] : "general";
   const name = path.join(".").replace(/_(.)/g, (_, letter) => letter.toUpperCase());
   sections.set(title, { ...sections.get(title), [`prelook.${name}`]: property(schema) });
@@ -52,10 +55,7 @@ manifest.contributes.configuration = [...sections].map(([title, properties], ord
   order,
   properties,
 }));
-// VS Code knows none of Rust's number formats.
-const withoutFormat = (key, value) =>
-  key === "format" && typeof value === "string" ? undefined : value;
-const text = `${JSON.stringify(manifest, withoutFormat, 2)}\n`;
+const text = `${JSON.stringify(manifest, null, 2)}\n`;
 if (flag !== "--check") {
   writeFileSync(file, text);
 } else if (text !== old) {

@@ -26,7 +26,16 @@ export function middleware(settings: Settings): Middleware {
       });
     },
 
-    // The hover stacks a diagnostic's message on the server's own text, which has the rest.
+    // A hover stacks the diagnostic on the server's text, and is too low to say anything twice.
+    async provideHover(document, position, token, next) {
+      const hover = await next(document, position, token);
+      const [text] = hover?.range?.contains(position) ? hover.contents : [];
+      if (text instanceof vscode.MarkdownString && !text.value.includes("\n---\n")) {
+        text.value = text.value.replace(/^\*\*(P\d|nit)\b.*\*\*\n\n/m, "");
+      }
+      return hover;
+    },
+
     handleDiagnostics(uri, diagnostics, next) {
       for (const diagnostic of diagnostics) {
         diagnostic.message = diagnostic.message.replace(/\n.*/s, "");

@@ -107,10 +107,10 @@ export class Server {
         middleware: middleware(this.settings),
       },
     );
-    client.onNotification(protocol.statusChanged, (status) => this.update(client, status));
+    client.onNotification(protocol.statusChanged, (status) => void this.update(client, status));
     client.onNotification(lsp.ShowMessageNotification.type, tell);
-    client.onNotification(protocol.copy, async ({ text }) => {
-      await vscode.env.clipboard.writeText(text);
+    client.onNotification(protocol.copy, ({ text }) => {
+      void vscode.env.clipboard.writeText(text);
       vscode.window.setStatusBarMessage("Copied the finding", 3000);
     });
     client.onDidChangeState(({ newState }) => {
@@ -162,13 +162,21 @@ export class Server {
 
 /** Shows a message, with a button for the next step where it names one. */
 export function tell({ type, message }: lsp.ShowMessageParams): void {
-  const show = type === lsp.MessageType.Error ? vscode.window.showErrorMessage : type === lsp.MessageType.Warning ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
+  const show =
+    type === lsp.MessageType.Error
+      ? vscode.window.showErrorMessage
+      : type === lsp.MessageType.Warning
+        ? vscode.window.showWarningMessage
+        : vscode.window.showInformationMessage;
   const offers = new Map<string, () => unknown>();
   if (message.includes("prelook setup model")) {
     offers.set("Choose a Model", () => vscode.commands.executeCommand("prelook.chooseModel"));
   }
   const url = /^Published to .* (https?:\/\/\S+)$/.exec(message)?.[1];
-  if (url) offers.set("Open the Pull Request", () => vscode.env.openExternal(vscode.Uri.parse(url)));
+  if (url)
+    offers.set("Open the Pull Request", () => vscode.env.openExternal(vscode.Uri.parse(url)));
   // A notification makes a link of `[text](command:…)`.
-  void show(message.replaceAll("](", "] ("), ...offers.keys()).then((choice) => offers.get(choice ?? "")?.());
+  void show(message.replaceAll("](", "] ("), ...offers.keys()).then((choice) =>
+    offers.get(choice ?? "")?.(),
+  );
 }

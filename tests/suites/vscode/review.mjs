@@ -1,0 +1,258 @@
+// From a fresh install to a published review.
+
+import assert from "node:assert/strict";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+
+import * as workbench from "./workbench.mjs";
+
+const { LENS, ROW, STATUS, TOAST, page, keys, check, shell, shoot } = workbench;
+const { find, see, gone, until, insist, rendered } = workbench;
+const { answer, command, open, pick, rowAction } = workbench;
+const { WORK, CODE_URL, OPENAI_BASE_URL, MODEL_PROCESS } = process.env;
+const [SQL, NEGATIVE, ZERO] = ["goes into SQL", "makes the total negative", "divides by zero"];
+const CART = `${WORK}/shop/cart.py`;
+const read = (file) => readFileSync(file, "utf8");
+const original = read(CART);
+const fixed = original.replace("amount -= coupon.cents", "amount = max(0, amount - coupon.cents)");
+const model = (path) => shell(`curl --noproxy '*' -sf ${new URL(path, OPENAI_BASE_URL)}`);
+const comments = () => JSON.parse(shell("gitea_comments shop"));
+const clearToasts = () => command("Notifications: Clear All Notifications");
+const ACTION = ".action-widget .monaco-list-row";
+
+async function assertInert(rendering) {
+  assert.match(await rendering.innerText(), /<img src=tag.png> \[Reload\]\(command:/);
+  assert.equal(await rendering.locator("img, a:text('Reload')").count(), 0);
+}
+
+async function showHover(line, text) {
+  await open("cart.py", line);
+  await keys.press("Home");
+  await insist(() => command("Show or Focus Hover"), find(".monaco-hover", text));
+}
+
+await check("the extension waits for workspace trust", async () => {
+  await page.goto(`${CODE_URL}/?folder=${WORK}/shop`);
+  await page.getByRole("button", { name: /No, I don't trust/ }).click();
+  await see(".explorer-item", "cart.py");
+  assert.equal(await page.locator(".activitybar [aria-label^=prelook]").count(), 0);
+  await find(STATUS, "Restricted Mode").click();
+  await page
+    .getByRole("button", { name: /^Trust/ })
+    .first()
+    .click();
+  await see(STATUS, /^\s*Review\s*$/);
+  await command("View: Close All Editors");
+});
+
+await check("with no model, the review says that it is partial", async () => {
+  await find(STATUS, /^\s*Review\s*$/).click();
+  await see(STATUS, "partial review");
+  await see(TOAST, "No model has read");
+  await clearToasts();
+});
+
+await check("the walkthrough picks a model and stores its key", async () => {
+  await command("Welcome: Open Walkthrough");
+  await pick("Get started with prelook");
+  await find(".getting-started-step .monaco-button", "Choose a Model").click();
+  await pick(/^OpenAI/);
+  await answer("The model's name", "scripted");
+  await answer("The API key", "typed-key");
+  await see(TOAST, "Set the model to openai/scripted");
+  const file = shell("grep -rl typed-key $WORK/home $WORK/code").trim();
+  assert.ok(file.startsWith(`${WORK}/home/.config/prelook/`), file);
+  assert.equal(statSync(file).mode & 0o077, 0);
+  await command("View: Close All Editors");
+});
+
+await check("a review has the user's settings, and does not repeat the CSS server", async () => {
+  await open("shop.css");
+  await see(".squiggly-warning");
+  await page
+    .locator(".activitybar")
+    .getByRole("tab", { name: /^Source Control/ })
+    .click();
+  const button = page.getByRole("button", { name: "Review the Branch" }).first();
+  await insist(() => find(".sidebar .pane-header", "Changes").hover(), button);
+  // The model is held still for as long as it takes to see the progress.
+  process.kill(Number(MODEL_PROCESS), "SIGSTOP");
+  try {
+    await button.click();
+    await see(`${STATUS}:has(.codicon-sync)`, /prelook: .* \d+\/\d+/);
+  } finally {
+    process.kill(Number(MODEL_PROCESS), "SIGCONT");
+  }
+  await see(STATUS, /3 findings, 2 blocking · \$0\.\d\d/);
+  assert.match(model("/prompts"), /Mind the user's own words/);
+  const { dropped } = JSON.parse(shell("scrubbed prelook show --format json"));
+  assert.match(dropped.find(({ title }) => title.includes("empty ruleset")).reason, /already/);
+  await command("View: Close All Editors");
+  await clearToasts();
+});
+
+await check("the view has the findings by severity, and folds the rest away", async () => {
+  await find(STATUS, "3 findings").click();
+  await see(ROW, ZERO);
+  await workbench.widenSidebar();
+  const labels = await page.locator(`${ROW} .label-name`).allInnerTexts();
+  assert.match(labels.join("|"), /^P0.*SQL.*\|P1.*negative\|P2.*zero\|Refuted\|Not reviewed$/);
+  await find(ROW, "Not reviewed").click();
+  await see(ROW, /uv\.lock.*lockfile/);
+  await find(ROW, "Refuted").click();
+  await see(ROW, /An unknown code raises.*returns None/);
+  await find(ROW, NEGATIVE).click();
+  await see(STATUS, "Ln 24,");
+  await see(".squiggly-error");
+});
+
+await check("the hover explains the finding, and shows the fix", async () => {
+  await see(LENS, "Preview");
+  await showHover(24, "A 2000-cent coupon");
+  await see(".monaco-hover", /max\(0,\samount\s-\scoupon\.cents\)/);
+  await shoot("vscode");
+  await keys.press("Escape");
+});
+
+await check("the report is rendered, and a model's links and images stay text", async () => {
+  await open("coupons.py", 11);
+  await keys.press("End");
+  await keys.press("ArrowLeft");
+  await insist(() => command("Show or Focus Hover"), find(".monaco-hover", "types this text"));
+  await assertInert(find(".monaco-hover", "types this text"));
+  await keys.press("Escape");
+  await command("prelook: Show the Report");
+  const report = await rendered(NEGATIVE);
+  assert.ok((await report.locator("h1, h2, h3").count()) > 1);
+  await assertInert(report);
+  await command("View: Close All Editors");
+});
+
+await check("a finding is dismissed and restored, with no model call", async () => {
+  const calls = model("/calls");
+  await rowAction(ZERO, "Dismiss the Finding");
+  await pick("It is wrong");
+  await see(STATUS, "2 findings");
+  await find(ROW, "Dismissed").click();
+  await clearToasts();
+  await rowAction(ZERO, "Restore");
+  await see(STATUS, "3 findings");
+  assert.equal(model("/calls"), calls);
+});
+
+await check("a fix whose line changed while the menu was open is refused", async () => {
+  await clearToasts();
+  await open("cart.py", 24);
+  await insist(() => keys.press("Control+."), find(ACTION, `Fix: A large`));
+  const changed = original.replace("coupon.cents", "coupon.euros");
+  writeFileSync(CART, changed);
+  await see(".view-line", "coupon.euros");
+  await see(ACTION, "Fix: A large");
+  await keys.press("Enter");
+  await see(TOAST, /changed/);
+  await see(STATUS, "1 outdated");
+  assert.equal(await page.locator(".tab.dirty").count(), 0);
+  writeFileSync(CART, original);
+  await gone(STATUS, "outdated");
+  await clearToasts();
+});
+
+await check("publishing shows the plan, and sends it after a yes", async () => {
+  await command("prelook: Publish to the Pull Request");
+  await rendered("Take coupons");
+  await see(`${TOAST} .monaco-button`, "Publish");
+  assert.deepEqual(comments(), []);
+  await find(`${TOAST} .monaco-button`, "Publish").click();
+  await see(TOAST, "/pulls/1");
+  assert.deepEqual(
+    comments()
+      .flatMap(({ path, position }) => (path ? `${path}:${position}` : []))
+      .sort(),
+    ["cart.py:18", "cart.py:24", "coupons.py:11"],
+  );
+  await command("View: Close All Editors");
+  await clearToasts();
+});
+
+await check("publishing again sends nothing", async () => {
+  const before = comments();
+  await command("prelook: Publish to the Pull Request");
+  await see(TOAST, /nothing new/i);
+  assert.deepEqual(comments(), before);
+  await clearToasts();
+});
+
+await check("the preview is a diff, and applying it gives the right text", async () => {
+  await rowAction(NEGATIVE, "Preview the Fix");
+  await see(".monaco-diff-editor .view-line", /max\(0,/);
+  await see(".monaco-diff-editor .line-insert");
+  await shoot("vscode-preview");
+  await page.locator(".editor-actions").getByRole("button", { name: "Apply the Fix" }).click();
+  await see(".tab.dirty", "cart.py");
+  await see(STATUS, "2 findings, 1 blocking");
+  await keys.press("Control+s");
+  await until("the file is saved", () => read(CART) !== original && read(CART) !== "");
+  assert.equal(read(CART), fixed);
+});
+
+await check("a quick fix gives the right text", async () => {
+  await open("cart.py", 18);
+  await insist(() => keys.press("Control+."), find(ACTION, "Fix: An empty"));
+  await keys.press("Enter");
+  await see(".tab.dirty", "cart.py");
+  await see(STATUS, "1 finding, 1 blocking");
+  await keys.press("Control+s");
+  await gone(".tab.dirty");
+  assert.equal(read(CART), fixed.replace("// len(items)", "// len(items) if items else 0"));
+});
+
+await check("after the fixes are pushed, publishing updates the summary", async () => {
+  const before = comments();
+  shell('scrubbed git commit -qam "Mend the cart" && gitea_push . shop');
+  await clearToasts();
+  await command("prelook: Publish to the Pull Request");
+  await find(`${TOAST} .monaco-button`, "Publish").click();
+  await see(TOAST, "/pulls/1");
+  const after = comments();
+  assert.deepEqual(
+    after.map(({ id }) => id),
+    before.map(({ id }) => id),
+  );
+  const summary = (all) => all.find(({ path }) => !path).body;
+  assert.doesNotMatch(summary(before), /fixed/i);
+  assert.match(summary(after), /fixed/i);
+});
+
+await check("settings reload, and a workspace's win but cannot choose the model", async () => {
+  await open("coupons.py", 11);
+  await see(LENS, "Preview");
+  writeFileSync(`${WORK}/code/Machine/settings.json`, '{ "prelook.editor.codeLens": false }');
+  await gone(LENS, "Preview");
+  const settings = { "prelook.model": "openai/other", "prelook.editor.codeLens": true };
+  shell("mkdir .vscode");
+  writeFileSync(`${WORK}/shop/.vscode/settings.json`, JSON.stringify(settings));
+  await see(LENS, "Preview");
+  await clearToasts();
+  await command("prelook: Review the Branch");
+  await see(TOAST, /finding/);
+  const report = shell("scrubbed prelook show --format markdown");
+  assert.match(report, /openai\/scripted/);
+  assert.doesNotMatch(report, /openai\/other/);
+});
+
+await check("with no server inside, the one on the PATH brings the findings back", async () => {
+  const calls = model("/calls");
+  shell('mv "$WORK"/extensions/prelook*/server "$WORK/aside"');
+  // Someone who runs this suite may have prelook installed.
+  if (!shell("command -v prelook || true")) {
+    await command("prelook: Restart the Server");
+    await see(TOAST, "Put prelook on the PATH");
+    await gone(ROW, SQL);
+  }
+  shell('mv "$WORK/aside" "$WORK/bin"');
+  await command("prelook: Restart the Server");
+  await see(ROW, SQL);
+  await see(LENS, "Preview");
+  assert.equal(model("/calls"), calls);
+});
+
+await workbench.close();

@@ -15,6 +15,11 @@ class Client extends lsp.LanguageClient {
     if (method !== lsp.ExecuteCommandRequest.method) super.registerFeature(feature);
   }
 
+  /** Only to the log: the status bar and the commands say what to do about a server that is down. */
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+
   protected override fillInitializeParams(params: lsp.InitializeParams): void {
     super.fillInitializeParams(params);
     params.capabilities.experimental = { prelook: true };

@@ -9,6 +9,7 @@ and `GET /prompts` their text. `refute` maps the title of a finding to the reaso
 import json
 import sys
 from collections import Counter
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -60,8 +61,9 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, content_type: str, body: str, status: int = 200) -> None:
         self.send_response(status)
         self.send_header("content-type", content_type)
-        self.end_headers()
-        self.wfile.write(body.encode())
+        with suppress(ConnectionError):  # The client may have stopped waiting.
+            self.end_headers()
+            self.wfile.write(body.encode())
 
     def log_message(self, *_: object) -> None:
         pass

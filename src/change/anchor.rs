@@ -72,8 +72,18 @@ impl Anchor {
         let at = |start: usize| self.range.moved_to(start as u32 + 1);
         let best = self.best_of(lines, found.iter().copied());
         let no_copy_is_gone = found.len() >= self.copies as usize;
-        if let Some((_, start)) = best.filter(|_| no_copy_is_gone) {
-            return Placement::Intact(at(start));
+        let touching = |start: usize| {
+            let above = start.checked_sub(1).and_then(|index| lines.get(index));
+            let below = lines.get(start + self.own.len());
+            usize::from(above == self.before.first()) + usize::from(below == self.after.first())
+        };
+        if let Some((score, start)) = best.filter(|_| no_copy_is_gone) {
+            // Other lines between both old neighbours mean that this is a new copy.
+            let holes = (0..lines.len()).filter(|&hole| touching(hole) == 2);
+            let hole = (touching(start) == 0).then(|| self.best_of(lines, holes)).flatten();
+            if hole.is_none_or(|(hole_score, _)| hole_score <= score) {
+                return Placement::Intact(at(start));
+            }
         }
         let gap = self.best_of(lines, self.likely_starts(lines));
         match (best, gap) {
@@ -151,6 +161,13 @@ mod tests {
         let anchor = Anchor::new(&Text::new("a\nreturn\nb\nc\nreturn\nd\n"), LineRange::line(2));
         let edited = Text::new("new\na\nreturn 1\nb\nc\nreturn\nd\n");
         assert_eq!(anchor.place(&edited), Placement::Outdated(LineRange::line(3)));
+    }
+
+    #[test]
+    fn nor_for_a_copy_that_was_written_since() {
+        let anchor = Anchor::new(&Text::new("a\nreturn\nb\nc\nd\n"), LineRange::line(2));
+        let edited = Text::new("a\nreturn 1\nb\nc\nreturn\nd\n");
+        assert_eq!(anchor.place(&edited), Placement::Outdated(LineRange::line(2)));
     }
 
     #[test]

@@ -15,7 +15,7 @@ pub use review::{
     Review, Timings, Usage, Verdict,
 };
 
-use crate::change::{Anchor, LineRange, RepoPath, Side};
+use crate::change::{Anchor, FileChange, LineRange, RepoPath, Side, Text};
 
 /// Worst first, so the smaller value is the more severe.
 #[derive(
@@ -128,6 +128,9 @@ pub struct Finding {
     pub standing: Standing,
     pub confidence: f64,
     pub title: String,
+    /// The lens's own title, where the refuter reworded it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_title: Option<String>,
     pub body: String,
     pub trigger: String,
     /// Why the refuter let it stand, or why it could not answer.
@@ -146,14 +149,16 @@ impl Finding {
     pub const BUILT_IN: &str = "built-in";
 
     /// A verified P2 defect on `range` of `text`, to be filled in with struct update syntax.
-    pub fn at(path: &RepoPath, text: &crate::change::Text, range: LineRange) -> Self {
-        let code = crate::secrets::mask(text.slice(range));
+    pub fn at(path: &RepoPath, text: &Text, range: LineRange) -> Self {
+        // Some secrets are known only by the lines around them.
+        let masked = Text::new(&crate::secrets::mask(text.as_str()));
+        let code = masked.slice(range);
         Self {
             id: String::new(),
             path: path.clone(),
             side: Side::New,
             range,
-            code: code.strip_suffix('\n').unwrap_or(&code).to_owned(),
+            code: code.strip_suffix('\n').unwrap_or(code).to_owned(),
             anchor: Anchor::new(text, range),
             unit: None,
             kind: Kind::Defect,
@@ -165,6 +170,7 @@ impl Finding {
             standing: Standing::Verified,
             confidence: 1.0,
             title: String::new(),
+            first_title: None,
             body: String::new(),
             trigger: String::new(),
             reason: None,
@@ -178,7 +184,7 @@ impl Finding {
     }
 
     /// Like [`Finding::at`], on either side of a changed file.
-    pub fn on(file: &crate::change::FileChange, side: Side, range: LineRange) -> Self {
+    pub fn on(file: &FileChange, side: Side, range: LineRange) -> Self {
         let mut finding = Self { side, ..Self::at(&file.path, file.text(side), range) };
         if side == Side::Old {
             finding.anchor = Anchor::new(&file.new, LineRange::line(file.new_line_of(range.start)));

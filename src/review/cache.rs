@@ -31,11 +31,21 @@ impl Basis {
         Self { code: items.iter().filter(is_code).filter_map(anchor).collect(), ..Self::default() }
     }
 
-    fn still_holds(&self, tree: &dyn Tree, explorer: &Explorer) -> bool {
+    /// `confirmed` remembers the calls that were made again, since a packet's units share them.
+    fn still_holds(
+        &self,
+        tree: &dyn Tree,
+        explorer: &Explorer,
+        confirmed: &mut Vec<ToolUse>,
+    ) -> bool {
         let is_intact = |(path, anchor): &(RepoPath, Anchor)| {
             tree.read(path).is_some_and(|text| anchor.place(&text).intact().is_some())
         };
-        self.code.iter().all(is_intact) && explorer.confirms(&self.tool_uses)
+        let new: Vec<_> =
+            self.tool_uses.iter().filter(|used| !confirmed.contains(used)).cloned().collect();
+        let holds = self.code.iter().all(is_intact) && explorer.confirms(&new);
+        confirmed.extend(new.into_iter().filter(|_| holds));
+        holds
     }
 }
 
@@ -64,10 +74,12 @@ impl<'a> Cache<'a> {
         if self.fresh || keys.is_empty() {
             return HashMap::new();
         }
-        let explorer = Explorer::new(self.sources.clone());
+        let (explorer, mut confirmed) = (Explorer::new(self.sources.clone()), Vec::new());
         let entries = self.attempt(self.store.results::<Entry<Value>>(keys)).unwrap_or_default();
         (entries.into_iter())
-            .filter(|(_, entry)| entry.basis.still_holds(&*self.sources.tree, &explorer))
+            .filter(|(_, entry)| {
+                entry.basis.still_holds(&*self.sources.tree, &explorer, &mut confirmed)
+            })
             .map(|(key, entry)| (key, entry.value))
             .collect()
     }

@@ -36,7 +36,9 @@ impl Gate<'_> {
         let fix = self.fix(candidate, &spot).transpose();
         let mut spots = vec![(spot, "")];
         let others = candidate.also_at.iter();
-        spots.extend(others.filter_map(|quote| Some((self.find(quote)?, quote.note.as_str()))));
+        spots.extend(
+            others.filter_map(|quote| Some((self.find_other(quote)?, quote.note.as_str()))),
+        );
         // Where a change breaks a caller, the finding belongs on the change.
         let (main, _) = spots.remove(spots.iter().position(|(s, _)| s.at.in_diff).unwrap_or(0));
         let mut finding = Finding {
@@ -94,7 +96,9 @@ impl Gate<'_> {
     fn doubt(&self, finding: &Finding, repeated: Option<&Place>) -> Option<String> {
         let (confidence, least) = (finding.confidence, self.settings.min_confidence);
         match repeated {
-            Some(place) => Some(format!("a tool already reports it: {}", place.note)),
+            Some(place) => {
+                Some(format!("a tool already reports it: {}", secrets::mask(&place.note)))
+            }
             None => (confidence < least).then(|| format!("its confidence is below {least}")),
         }
     }
@@ -114,6 +118,17 @@ impl Gate<'_> {
         Some(Spot { path: file.path.clone(), file: Some(file), text: file.new.clone(), at })
     }
 
+    /// A further place need not be a changed one, so there a hint that is exactly right decides.
+    fn find_other(&self, quote: &Quote) -> Option<Spot<'_>> {
+        let mut spot = self.find(quote)?;
+        let hinted = locate::in_text(&spot.text, &quote.text, quote.line);
+        if let Some(range) = hinted.filter(|range| locate::distance(*range, quote.line) == 0) {
+            let in_diff = spot.file.is_some_and(|file| file.touches(Side::New, range));
+            spot.at = Located { side: Side::New, range, in_diff };
+        }
+        Some(spot)
+    }
+
     /// The one changed file that a path with a diff's prefix, its old name or a part of it can mean.
     fn file_meant(&self, path: &str) -> Option<&FileChange> {
         let bare = path.strip_prefix("a/").or_else(|| path.strip_prefix("b/")).unwrap_or(path);
@@ -127,7 +142,10 @@ impl Gate<'_> {
     fn fix(&self, candidate: &Candidate, spot: &Spot<'_>) -> Option<Result<Fix, Withheld>> {
         let own = candidate.at.replacement.as_ref().map(|_| edit(&candidate.at, spot));
         let further = candidate.more_edits.iter().map(|quote| {
-            edit(quote, &self.find(quote).ok_or("one of its edits quotes code that is not there")?)
+            edit(
+                quote,
+                &self.find_other(quote).ok_or("one of its edits quotes code that is not there")?,
+            )
         });
         let edits: Result<Vec<Edit>, Withheld> = own.into_iter().chain(further).collect();
         let read = |path: &RepoPath| match self.snapshot.file(path) {

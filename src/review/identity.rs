@@ -66,10 +66,13 @@ pub fn same_claim(one: &Finding, other: &Finding) -> bool {
         Some(changes.collect::<Vec<_>>())
     };
     let (title, whole) = claim_likeness(one, other);
+    let named = |finding: &Finding| &words(&finding.title) & &words(&finding.code);
+    let (own, others) = (named(one), named(other));
+    let blames_other_names = !own.is_empty() && !others.is_empty() && own.is_disjoint(&others);
     one.title == other.title
+        || other.first_title.as_ref() == Some(&one.title)
         || fix(one).is_some() && fix(one) == fix(other)
-        || title > 0.6
-        || title >= 0.25 && whole >= 0.5
+        || !blames_other_names && (title > 0.6 || title >= 0.25 && whole >= 0.5)
 }
 
 pub fn same_place(one: &Finding, other: &Finding) -> bool {
@@ -121,6 +124,13 @@ pub fn same_code(finding: &Finding, earlier: &Finding, evidence: &Evidence) -> b
             && unit.range.is_some()
             && Some(&unit.name) == name(earlier).as_ref()
     });
+    let unchanged_place = earlier
+        .unit
+        .as_ref()
+        .and_then(|unit| unit.anchor.place(&evidence.sources.tree.read(&earlier.path)?).intact());
+    let is_still_there = is_still_there
+        || unchanged_place
+            .is_some_and(|at| finding.path != earlier.path || !at.overlaps(finding.range));
     let is_same_file =
         file.is_some_and(|file| [&file.path, file.old_path()].contains(&&earlier.path));
     !is_still_there && (is_same_file || name(finding) == name(earlier))
@@ -187,6 +197,11 @@ mod tests {
             &first,
             &claim("The bonus is added to scores twice", "The caller adds it.")
         ));
+    }
+
+    #[test]
+    fn the_same_fault_in_two_names_is_two_claims() {
+        assert!(!same_claim(&claim("scores may be None", ""), &claim("bonus may be None", "")));
     }
 
     #[test]

@@ -38,17 +38,29 @@ impl<'a> Ledger<'a> {
         Self { evidence, known, causes: Vec::new() }
     }
 
-    /// Files a claim under its root cause.
+    /// Files each claim under its root cause.
     ///
     /// A claim is compared with leads alone, and symmetrically. So when a later review enters the
     /// claims with a verdict first, every other one finds a lead again, and no model is called.
-    pub fn enter(&mut self, mut claim: Claim) {
+    pub fn enter(&mut self, claims: Vec<Claim>) {
+        let first = self.causes.len();
+        claims.into_iter().for_each(|claim| self.file(claim));
+        // Only now is it clear which of the earlier ids are free.
+        (first..self.causes.len()).for_each(|index| self.adopt_id(index));
+    }
+
+    fn file(&mut self, mut claim: Claim) {
         let finding = &claim.finding;
-        let shares_cause = |cause: &&mut Cause| {
+        let shares_cause = |cause: &Cause| {
             let lead = &cause.lead.finding;
             let is_refuted = matches!(&cause.lead.verdict, Some(Ok(verdict)) if verdict.is_refuted);
-            let may_join_afar = claim.verdict.is_none() && !is_refuted;
+            // A dismissal covers the places that the user was shown, and no new ones.
+            let hides_it = self.dismissal(lead).is_some_and(|known| {
+                known.finding.also_at.iter().all(|place| place.path != finding.path)
+            });
+            let may_join_afar = claim.verdict.is_none() && !is_refuted && !hides_it;
             (lead.kind == Kind::Defect) == (finding.kind == Kind::Defect)
+                && (lead.in_diff || !finding.in_diff)
                 && if identity::same_place(lead, finding) {
                     identity::same_claim(lead, finding)
                 } else {
@@ -57,8 +69,8 @@ impl<'a> Ledger<'a> {
                         && identity::same_cause(lead, finding)
                 }
         };
-        if let Some(cause) = self.causes.iter_mut().find(shares_cause) {
-            return cause.others.push(claim);
+        if let Some(index) = self.causes.iter().position(shares_cause) {
+            return self.causes[index].others.push(claim);
         }
         let inherited =
             self.predecessors(finding).find(|earlier| identity::same_claim(finding, earlier));
@@ -67,7 +79,6 @@ impl<'a> Ledger<'a> {
             None => identity::new_id(finding, |id| self.is_in_use(id) || self.known(id).is_some()),
         };
         self.causes.push(Cause { lead: claim, others: Vec::new(), is_with_refuter: false });
-        self.adopt_id(self.causes.len() - 1);
     }
 
     /// The next thing to put to a refuter, with the indices that its verdicts belong to: the worst
@@ -129,7 +140,7 @@ impl<'a> Ledger<'a> {
             |other: &mut Claim| is_refuted && !identity::same_place(&lead.finding, &other.finding);
         let freed: Vec<Claim> = others.extract_if(.., is_freed).collect();
         self.adopt_id(index);
-        freed.into_iter().for_each(|claim| self.enter(claim));
+        self.enter(freed);
     }
 
     /// The findings that stand so far, and those that do not.
@@ -168,6 +179,7 @@ impl<'a> Ledger<'a> {
                     && identity::same_place(finding, other)
                     && identity::same_claim(finding, other);
                 other.id != finding.id
+                    && (other.in_diff || !finding.in_diff)
                     && other.standing != Standing::Unverified
                     && (Some(other.id.as_str()) == *same_as || repeats_defect)
             };
@@ -256,7 +268,9 @@ fn upheld(mut finding: Finding, verdict: &Verdict) -> Finding {
     finding.standing = Standing::Verified;
     finding.reason = Some(verdict.reason.clone()).filter(|reason| !reason.is_empty());
     finding.severity = finding.severity.max(verdict.severity.unwrap_or(finding.severity));
-    finding.title = verdict.title.clone().unwrap_or(finding.title);
+    if let Some(title) = &verdict.title {
+        finding.first_title = Some(std::mem::replace(&mut finding.title, title.clone()));
+    }
     if verdict.fix_is_wrong && finding.fix.take().is_some() {
         finding.fix_withheld = Some("the refuter found it wrong".into());
     }

@@ -15,9 +15,9 @@ pub struct Located {
 pub fn in_change(file: &FileChange, quote: &str, hint: i64) -> Option<Located> {
     let (new, old) = (squeezed_lines(&file.new), squeezed_lines(&file.old));
     // The line that follows removed ones stands in their place.
-let spans_a_removal = |range: LineRange| {
-    file.hunks.iter().any(|hunk| hunk.new_lines == 0 && range.contains(hunk.new_start))
-};
+    let spans_a_removal = |range: LineRange| {
+        file.hunks.iter().any(|hunk| hunk.new_lines == 0 && range.contains(hunk.new_start))
+    };
     readings(quote).find_map(|quote| {
         let found = |side, lines| {
             occurrences(lines, &quote).into_iter().map(move |range| {
@@ -57,8 +57,9 @@ fn squeezed_lines(text: &Text) -> Vec<String> {
 /// The quote as it is, then without the line numbers and diff marks that a model may have copied.
 fn readings(quote: &str) -> impl Iterator<Item = String> {
     let unmarked = |dropped: char| -> String {
-        let is_decoration = |line: &str| ["```", "@@", "[..."].iter().any(|mark| line.starts_with(mark));
-let lines = quote.lines().filter(|line| !is_decoration(line.trim_start()));
+        let is_decoration =
+            |line: &str| ["```", "@@", "[..."].iter().any(|mark| line.starts_with(mark));
+        let lines = quote.lines().filter(|line| !is_decoration(line.trim_start()));
         let kept = lines.map(split_margin).filter(|(margin, _)| !margin.contains(dropped));
         kept.map(|(_, code)| code).collect()
     };
@@ -121,7 +122,7 @@ mod tests {
         assert_eq!(place(old, new, "check()", 2), Some((Side::Old, 2, 2, true)));
         assert_eq!(place(old, new, "a\nb", 1), Some((Side::New, 1, 2, true)));
         assert_eq!(place(old, new, "b", 2), Some((Side::New, 2, 2, true)));
-assert_eq!(place(old, new, "a", 1), Some((Side::New, 1, 1, false)));
+        assert_eq!(place(old, new, "a", 1), Some((Side::New, 1, 1, false)));
         assert_eq!(place(old, new, "never()", 2), None);
     }
 

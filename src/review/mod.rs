@@ -6,6 +6,7 @@ mod asker;
 mod builtin;
 mod cache;
 mod carry;
+mod fit;
 mod fix;
 mod gaps;
 mod gate;

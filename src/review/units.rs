@@ -37,6 +37,11 @@ pub fn mark<'a>(finding: &mut Finding, evidence: &'a Evidence) -> Option<&'a Uni
     Some(unit)
 }
 
+/// How far into its unit a finding starts.
+pub fn offset(finding: &Finding, unit: &Unit) -> u32 {
+    range_of(unit, finding.side).map_or(0, |range| finding.range.start.saturating_sub(range.start))
+}
+
 /// One reading for each of `units`. Hints into a unit's own file count from the unit's first line,
 /// so that they hold when it moves.
 pub fn split(reading: Reading, units: &[&Unit], gate: &Gate<'_>) -> Vec<Reading> {

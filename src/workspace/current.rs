@@ -22,11 +22,7 @@ impl Workspace {
         self.existing_store()?.map_or(Ok(None), |store| store.review(&self.slot()?))
     }
 
-    /// Writes the current review as Markdown, and gives the file.
-    pub fn report_file(&self) -> Result<PathBuf> {
-        self.write_report(&self.slot()?, &self.current()?.context(NO_REVIEW)?)
-    }
-
+    /// Saves the review as Markdown, and gives the file.
     pub(super) fn write_report(&self, slot: &str, review: &Review) -> Result<PathBuf> {
         let words =
             slot.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

@@ -87,3 +87,20 @@ fn the_same_bug_in_another_function_is_shown() {
     project.write("stats.py", format!("{AFTER}\n\ndef load(values, total):\n{FLAWED}\n"));
     assert_eq!(titles_with(project, with(bug(), json!({ "line": 11 }))), [TITLE]);
 }
+
+#[test]
+fn it_stays_dismissed_under_the_title_that_the_refuter_gave_it() {
+    let model = Model::start(|prompt| match prompt.schema.as_str() {
+        "verdict" => with(confirmed(), json!({ "title": "Crashes when nobody has voted" })),
+        _ => findings(prompt, &[finding("stats.py", FLAWED, TITLE, None)]),
+    });
+    assert_eq!(dismissed(&model).0.review(&[])["findings"], json!([]));
+}
+
+#[test]
+fn a_dismissal_hides_no_like_finding_in_a_new_place() {
+    let model = Model::finding(vec![bug(), with(bug(), json!({ "path": "other.py" }))]);
+    let (project, _) = dismissed(&model);
+    project.write("other.py", format!("def load(values, total):\n{FLAWED}\n"));
+    assert_eq!(column(&project.review(&[])["findings"], "path"), ["other.py"]);
+}

@@ -144,7 +144,7 @@ fn the_refuter_settles_a_doubtful_pair() {
     let other = finding("stats.py", FLAWED, "Crashes the report when nobody has voted", None);
     let model = judged_by(with(confirmed(), json!({ "same_as": 1 })), vec![bug(), other]);
     let project = sample::project(&model);
-    for _ in 0..2 {
+    for _ in 0..3 {
         assert_eq!(column(&project.review(&["--depth", "quick"])["findings"], "title"), [TITLE]);
     }
 }
@@ -268,4 +268,12 @@ fn a_masked_value_causes_no_finding_and_is_never_written_back() {
     );
     assert!(column(&review["findings"], "fix").iter().all(|fix| fix == "null"));
     assert!(!review.to_string().contains(&token));
+}
+
+#[test]
+fn a_defect_on_the_change_is_not_swallowed_by_its_twin_on_unchanged_code() {
+    let beside = finding("stats.py", "def mean(values):", TITLE, None);
+    let on = finding("stats.py", "def mean(values):\n    total = sum(values)", TITLE, None);
+    let model = judged_by(with(confirmed(), json!({ "same_as": 1 })), vec![beside, on]);
+    assert_eq!(sample::project(&model).review(&[])["verdict"], "request_changes");
 }

@@ -145,7 +145,11 @@ impl Pipeline<'_> {
                 reason: finding.reason.clone().unwrap_or_default(),
                 ..Verdict::default()
             };
-            self.ledger.enter(Claim { finding, key: String::new(), verdict: Some(Ok(verdict)) });
+            self.ledger.enter(vec![Claim {
+                finding,
+                key: String::new(),
+                verdict: Some(Ok(verdict)),
+            }]);
         }
     }
 
@@ -178,9 +182,21 @@ impl Pipeline<'_> {
                     Ok(mut finding) => {
                         finding.lens.clone_from(&name);
                         finding.model = Some(model.clone());
-                        let unit = units::mark(&mut finding, &self.job.evidence).unwrap_or(owner);
+                        let unit = units::mark(&mut finding, &self.job.evidence);
+                        let offset = unit
+                            .map(|unit| units::offset(&finding, unit))
+                            .unwrap_or_default()
+                            .to_string();
                         let Finding { code, title, body, trigger, .. } = &finding;
-                        let key = digest([&self.refuter, &unit.key, code, title, body, trigger]);
+                        let key = digest([
+                            &self.refuter,
+                            &unit.unwrap_or(owner).key,
+                            &offset,
+                            code,
+                            title,
+                            body,
+                            trigger,
+                        ]);
                         claims.push(Claim { finding, key, verdict: None });
                     }
                 }
@@ -201,7 +217,7 @@ impl Pipeline<'_> {
             claim.verdict = verdicts.remove(&claim.key).map(Ok);
         }
         claims.sort_by_key(|claim| (claim.verdict.is_none(), !claim.finding.in_diff));
-        claims.into_iter().for_each(|claim| self.ledger.enter(claim));
+        self.ledger.enter(claims);
     }
 
     fn drop_once(&mut self, dropped: Dropped) {

@@ -4,10 +4,18 @@ use crate::change::{LineRange, Text};
 
 /// `new` as it should stand in the place of `range`, which the model quoted as `quote`.
 pub fn fit(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec<String> {
-    let (head, tail) = repeated_ends(&new, text, range);
-    let wide = LineRange::new(range.start - head as u32, range.end + tail as u32);
-    let new = reindent(new, text, wide, if head == 0 { quote } else { "" });
-    new[head..new.len() - tail].to_vec()
+    let cut = |(head, tail): (usize, usize)| {
+        let wide = LineRange::new(range.start - head as u32, range.end + tail as u32);
+        let lines = reindent(&new, text, wide, if head == 0 { quote } else { "" });
+        let end = lines.len() - tail;
+        // An `end` or a `return` at another depth is the replacement's own.
+        let repeated =
+            lines[..head].iter().zip(wide.start..).chain(lines[end..].iter().zip(range.end + 1..));
+        let mut repeated =
+            repeated.map(|(line, number)| (line.trim_end(), text.line(number).trim_end()));
+        repeated.all(|(own, file)| own == file).then(|| lines[head..end].to_vec())
+    };
+    repeated_ends(&new, text, range).into_iter().find_map(cut).unwrap_or_default()
 }
 
 fn indent_of(line: &str) -> &str {
@@ -26,9 +34,11 @@ fn step_of<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
 }
 
 /// Gives the lines the depth of those that they replace, and the file's kind of indentation.
-fn reindent(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec<String> {
+fn reindent(new: &[String], text: &Text, range: LineRange, quote: &str) -> Vec<String> {
     let old: Vec<&str> = filled(text.slice(range).lines()).collect();
-    let (Some(old_first), Some(new_first)) = (old.first(), filled(&new).next()) else { return new };
+    let (Some(old_first), Some(new_first)) = (old.first(), filled(new).next()) else {
+        return new.to_vec();
+    };
     let indented =
         old.iter().copied().chain(text.lines()).find(|line| line.starts_with([' ', '\t']));
     let uses_tabs = indented.is_some_and(|line| line.starts_with('\t'));
@@ -39,7 +49,7 @@ fn reindent(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec
     let (wanted, given) = (width(old_first), width(new_first));
     let quoted = filled(quote.lines()).next().map_or(wanted, width);
     let keeps_first_line = old_first.trim() == new_first.trim();
-    let is_only_moved = old.iter().map(|line| line.trim()).eq(filled(&new).map(|line| line.trim()));
+    let is_only_moved = old.iter().map(|line| line.trim()).eq(filled(new).map(|line| line.trim()));
     let is_foreign = new_first.starts_with(if uses_tabs { ' ' } else { '\t' });
     // A replacement that stands at another depth than a faithful quote means to, unless it is flush left.
     let is_deliberate = quoted == wanted
@@ -48,15 +58,14 @@ fn reindent(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec
         && (is_only_moved || !keeps_first_line && given.abs_diff(wanted) % step == 0);
     let shift = if is_deliberate { 0 } else { wanted as isize - given as isize };
     // Trimming the whole string takes the indentation of its first line alone.
-    let rest_depth = filled(&new).skip(1).map(|line| width(line)).min();
+    let rest: Vec<&String> = filled(new).skip(1).collect();
     let opens_block = new_first.trim_end().ends_with([':', '{', '(', '[']);
     let old_depth = old.iter().map(|line| width(line)).min().unwrap_or(0);
+    let second_depth = wanted + if opens_block { step } else { 0 };
+    let keeps_a_line = rest.iter().any(|line| old[1..].contains(&line.as_str()));
     let only_first_was_trimmed = given == 0
-        && rest_depth.is_some_and(|depth| {
-            let closes =
-                filled(&new).skip(1).any(|line| line.trim_start().starts_with(['}', ')', ']']));
-            depth > 0 && depth >= old_depth + if opens_block && !closes { step } else { 0 }
-        });
+        && rest.iter().all(|line| width(line) >= old_depth)
+        && (keeps_a_line || rest.first().is_some_and(|second| width(second) >= second_depth));
     let mut is_first = true;
     let place = |line: &String| {
         if line.trim().is_empty() {
@@ -74,8 +83,9 @@ fn reindent(new: Vec<String>, text: &Text, range: LineRange, quote: &str) -> Vec
     new.iter().map(place).collect()
 }
 
-/// How many lines at the start and at the end only repeat those around `range`.
-fn repeated_ends(new: &[String], text: &Text, range: LineRange) -> (usize, usize) {
+/// The numbers of lines at the start and at the end that may only repeat those around `range`, the
+/// likeliest first.
+fn repeated_ends(new: &[String], text: &Text, range: LineRange) -> Vec<(usize, usize)> {
     let repeats = |lines: &[String], first: u32| {
         let same = |(line, number): (&String, u32)| line.trim() == text.line(number).trim();
         lines.iter().zip(first..).all(same)
@@ -103,5 +113,7 @@ fn repeated_ends(new: &[String], text: &Text, range: LineRange) -> (usize, usize
     let cost = |&(head, tail): &(usize, usize)| {
         (imbalance(&new[head..new.len() - tail]), std::cmp::Reverse(head + tail))
     };
-    cuts.min_by_key(cost).unwrap_or_default()
+    let mut cuts: Vec<_> = cuts.collect();
+    cuts.sort_by_key(cost);
+    cuts
 }

@@ -112,9 +112,11 @@ fn without_fence<'a>(replacement: &'a str, file: &Text) -> &'a str {
 }
 
 fn is_placeholder(line: &str) -> bool {
-    const PHRASES: [&str; 9] = [
+    const PHRASES: [&str; 11] = [
         "rest unchanged",
-        "rest of ",
+        "rest of the code",
+        "rest of the function",
+        "rest of the file",
         "existing code",
         "remains unchanged",
         "remain unchanged",
@@ -201,6 +203,35 @@ mod tests {
         assert_eq!(fixed("a.py", PYTHON, "use(x)", flush).unwrap(), expected);
         let wide = "\tif a {\n\t\tuse(y)\n\t}";
         assert_eq!(fixed("a.go", GO, "\t\tuse(x)", wide).unwrap(), GO.replace("(x)", "(y)"));
+    }
+
+    #[test]
+    fn a_line_like_its_neighbour_at_another_depth_is_no_repeat() {
+        let content = "def m(a):\n    if a:\n        log(a)\n    return None\n";
+        let early = "        log(a)\n        return None";
+        let result = fixed("a.py", content, "        log(a)", early).unwrap();
+        assert_eq!(result, content.replace("        log(a)", early));
+        let block = "  if a then\n    a.save()\n  end";
+        let result =
+            fixed("a.lua", "function f(a)\n  a.save()\nend\n", "  a.save()", block).unwrap();
+        assert_eq!(result, format!("function f(a)\n{block}\nend\n"));
+    }
+
+    #[test]
+    fn a_whole_function_in_place_of_one_line_keeps_its_depths() {
+        let whole = PYTHON.replace("a[0]", "a[-1]");
+        assert_eq!(fixed("a.py", PYTHON, "    return a[0]", &whole).unwrap(), whole);
+    }
+
+    #[test]
+    fn a_trimmed_first_line_moves_no_other() {
+        let script = "f() {\n  cat <<EOF\nhi\nEOF\n}\n";
+        let result =
+            fixed("a.sh", script, "  cat <<EOF\nhi\nEOF", "cat <<EOF\nhello\nEOF").unwrap();
+        assert_eq!(result, script.replace("hi", "hello"));
+        let guard = "if not a:\n        return 0\n    return a[0]";
+        let result = fixed("a.py", PYTHON, "return a[0]", guard).unwrap();
+        assert_eq!(result, PYTHON.replace("return a[0]", guard));
     }
 
     #[test]

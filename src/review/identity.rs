@@ -9,16 +9,18 @@ use crate::finding::{Finding, Kind, Place};
 
 type Words = BTreeSet<String>;
 
-const COMMON: &str = "a an and are as at be because but by can could do does for from has have if in \
-    instead into is it its may might no not now of on or so than that the their then there this to \
-    was when where which while will with without would";
+/// Words that claims share whatever they are about.
+const COMMON: &str = "a an and are as at be because bug but by can check could do does error for \
+    from has have if in incorrect instead into is issue it its may might missing no not now of on \
+    or possible potential problem so than that the their then there this to was when where which \
+    while will with without would wrong";
 
 /// The stems of the words that carry meaning.
 fn words(text: &str) -> Words {
-    let lower = text.to_lowercase();
-    let all = lower.split(|c: char| !c.is_alphanumeric() && c != '_');
-    all.filter(|word| !word.is_empty() && !COMMON.split(' ').any(|common| common == *word))
+    let all = text.split(|c: char| !c.is_alphanumeric() && c != '_').map(snake_case);
+    all.filter(|word| !word.is_empty() && !COMMON.split(' ').any(|common| common == word))
         .flat_map(|word| -> Vec<String> {
+            let word = word.as_str();
             if word.chars().any(|c| c >= '\u{2e80}') {
                 // These scripts put no spaces between words.
                 let characters: Vec<char> = word.chars().collect();
@@ -33,6 +35,21 @@ fn words(text: &str) -> Words {
             vec![stem.unwrap_or(word).chars().take(4 + usize::from(word.len() > 8)).collect()]
         })
         .collect()
+}
+
+/// `computeTax` as `compute_tax`, which is then known for a name.
+fn snake_case(word: &str) -> String {
+    let mut result = String::new();
+    let mut follows_lower = false;
+    for character in word.chars() {
+        if std::mem::replace(&mut follows_lower, character.is_lowercase())
+            && character.is_uppercase()
+        {
+            result.push('_');
+        }
+        result.extend(character.to_lowercase());
+    }
+    result
 }
 
 fn is_name(word: &str) -> bool {
@@ -66,13 +83,20 @@ pub fn same_claim(one: &Finding, other: &Finding) -> bool {
         Some(changes.collect::<Vec<_>>())
     };
     let (title, whole) = claim_likeness(one, other);
+    let is_reworded = if one.body == other.body {
+        // One explanation counts only if it bears on both titles: it may be a stock phrase.
+        let body = &words(&one.body) - &words(&one.code);
+        title > 0.6 || [one, other].iter().all(|own| !words(&own.title).is_disjoint(&body))
+    } else {
+        title > 0.6 || title >= 0.25 && whole >= 0.5
+    };
     let named = |finding: &Finding| &words(&finding.title) & &words(&finding.code);
     let (own, others) = (named(one), named(other));
     let blames_other_names = !own.is_empty() && !others.is_empty() && own.is_disjoint(&others);
     one.title == other.title
         || other.first_title.as_ref() == Some(&one.title)
         || fix(one).is_some() && fix(one) == fix(other)
-        || !blames_other_names && (title > 0.6 || title >= 0.25 && whole >= 0.5)
+        || !blames_other_names && is_reworded
 }
 
 pub fn same_place(one: &Finding, other: &Finding) -> bool {
@@ -202,6 +226,19 @@ mod tests {
     #[test]
     fn the_same_fault_in_two_names_is_two_claims() {
         assert!(!same_claim(&claim("scores may be None", ""), &claim("bonus may be None", "")));
+    }
+
+    #[test]
+    fn stock_words_do_not_make_two_claims_one() {
+        assert!(!same_claim(
+            &claim("Missing null check", "a"),
+            &claim("Missing bounds check", "b")
+        ));
+        let stock = |title| claim(title, "This line misbehaves for some input.");
+        assert!(!same_claim(&stock("SQL injection in query"), &stock("No LIMIT in query")));
+        assert!(!same_cause(&stock("Bad index in computeTax"), &stock("Bad index in computeFee")));
+        let explained = |title| claim(title, "An empty list divides by zero.");
+        assert!(same_claim(&explained("Empty input raises"), &explained("Unguarded divisor")));
     }
 
     #[test]

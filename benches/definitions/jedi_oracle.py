@@ -62,6 +62,7 @@ def declarations(script: jedi.Script, leaf: Any, root: Path) -> list[dict[str, A
             "line": name.line,
             "name": name.name,
             "kind": kind(name),
+            "owner": owner(name),
         }
         for name in names
         if name.module_path and name.module_path.is_relative_to(root) and name.line
@@ -78,3 +79,11 @@ def kind(name: Any) -> str:
     if around == "function":
         return "left out"
     return "field" if is_data and around != "module" else "declaration"
+
+
+def owner(name: Any) -> str | None:
+    """The class of a field."""
+    around = name.parent() if kind(name) == "field" else None
+    while around is not None and around.type != "class":
+        around = around.parent()
+    return around and around.name

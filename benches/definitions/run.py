@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 SUFFIXES = {"python": (".py",), "typescript": (".ts", ".tsx")}
+CHECKED_OUT = ["*.py", "*.pyi", "*.ts", "*.tsx", "*.js", "package.json"]
 CONSTRUCTORS = {"__init__", "constructor"}
 Json = dict[str, Any]
 
@@ -40,6 +41,9 @@ class Offer:
 
     def defines(self, declaration: Json) -> bool:
         if self.names()[-1] in CONSTRUCTORS and declaration["name"] == self.names()[0]:
+            return self.path == declaration["path"]
+        # jedi may give a field's assignments, and prelook the annotation in its class.
+        if f".{self.name}".endswith(f".{declaration.get('owner')}.{declaration['name']}"):
             return self.path == declaration["path"]
         return self.holds(declaration) and declaration["name"] == self.names()[-1]
 
@@ -97,9 +101,9 @@ def evidence(prelook: Path, root: Path, base: str) -> Json:
         return json.loads(subprocess.check_output(command, cwd=root, env=environment))
 
 
-def offers(report: Json, kind: str, suffixes: tuple[str, ...]) -> dict[Offer, str]:
-    """The items of a kind before the budget cuts, each with the reason for it."""
-    found = {}
+def offers(report: Json, kind: str, suffixes: tuple[str, ...]) -> set[Offer]:
+    """The items of a kind before the budget cuts."""
+    found = set()
     for packet in report["packets"]:
         for item in packet["items"] + packet["left_out"]:
             if item["kind"] == kind and item["start_line"] and item["path"].endswith(suffixes):
@@ -107,7 +111,7 @@ def offers(report: Json, kind: str, suffixes: tuple[str, ...]) -> dict[Offer, st
                 offer = Offer(
                     item["path"], item["start_line"], item["end_line"], name[1] if name else ""
                 )
-                found[offer] = item["why"]
+                found.add(offer)
     return found
 
 
@@ -116,7 +120,8 @@ def score(report: Json, uses: list[Json], suffixes: tuple[str, ...]) -> tuple[Co
     uses = [use for use in uses if use["path"] in read]
     units = offers(report, "unit", suffixes)
     offered = offers(report, "definition", suffixes)
-    whole = [offer for offer, why in offered.items() if "only its signature" not in why]
+    # A packet does not repeat a definition whose lines another of its items shows.
+    shown = [*offered, *offers(report, "caller", suffixes), *offers(report, "test", suffixes)]
     counts: Counter = Counter()
     notes = []
 
@@ -131,7 +136,7 @@ def score(report: Json, uses: list[Json], suffixes: tuple[str, ...]) -> tuple[Co
         counts[kind, "wanted"] += 1
         if any(offer.defines(own) for offer in offered for own in places):
             counts[kind, "found"] += 1
-        elif any(offer.holds(own) for offer in whole for own in places):
+        elif any(offer.holds(own) for offer in shown for own in places):
             counts[kind, "found"] += 1
             counts[kind, "inside"] += 1
         else:
@@ -196,6 +201,7 @@ def main() -> None:
     (work / "answers").mkdir(parents=True, exist_ok=True)
     if not root.exists():
         git(work, "clone", "--quiet", "--shared", "--no-checkout", repository, root)
+        git(root, "sparse-checkout", "set", "--no-cone", *CHECKED_OUT)
     oracle = Oracle(arguments.language, work, root)
     total: Counter = Counter()
     for named in arguments.ranges:

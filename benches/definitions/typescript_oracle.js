@@ -79,7 +79,9 @@ function declarations(root, file, node) {
       isResolved = true;
       continue;
     }
-    const name = ts.getTokenAtPosition(source, found.textSpan.start);
+    let name = ts.getTokenAtPosition(source, found.textSpan.start);
+    // A constructor stands for its class.
+    if (found.kind === "constructor") name = ts.findAncestor(name, ts.isClassLike)?.name ?? name;
     if (found.kind === "alias" || name === node) continue;
     isResolved = true;
     // A call also leads to the nameless signature that it matches.

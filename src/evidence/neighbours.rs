@@ -22,6 +22,7 @@ const CALLERS: usize = 3;
 /// Callers matter most when the way to call has changed.
 const CALLERS_OF_NEW_SIGNATURE: usize = 6;
 const TESTS: usize = 2;
+const ORIGINS: usize = 3;
 
 /// A unit's own evidence, the most useful of each kind first. None of it holds a line number.
 #[derive(Clone, Default)]
@@ -84,7 +85,7 @@ impl Evidence {
             let is_outside = |path: &RepoPath, line| {
                 *path != shape.file.path || shape.range.is_none_or(|own| !own.contains(line))
             };
-            let Neighbours { mut definitions, mut callers } = neighbours;
+            let Neighbours { mut definitions, origins, mut callers } = neighbours;
             definitions.retain(|found| is_outside(&found.path, found.range.end));
             definitions.sort_by_key(|found| (found.is_guess, usefulness(found.kind)));
             callers.retain(|found| {
@@ -96,8 +97,14 @@ impl Evidence {
             });
             let (callers, tests) = self.caller_items(shape, &callers);
             let definition = |found| self.definition_item(found, SHORT_DEFINITION);
+            let origins = origins.iter().filter(|found| is_outside(&found.path, found.range.end));
+            let origins = origins.take(ORIGINS).filter_map(definition).map(|item| Item {
+                kind: ItemKind::Related,
+                why: format!("{}; a local on a changed line comes from it", item.why),
+                ..item
+            });
             Surroundings {
-                definitions: definitions.iter().filter_map(definition).collect(),
+                definitions: definitions.iter().filter_map(definition).chain(origins).collect(),
                 callers,
                 tests,
                 test_files: test_files.get(&shape.file.path).cloned().unwrap_or_default(),

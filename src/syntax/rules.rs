@@ -81,7 +81,7 @@ const ROLES: &[(&str, Role, &str)] = &[
     ("object", Role::Object, "literal"),
     ("bind", Role::Bind, "pattern type value each local member assigned imported"),
     ("pattern", Role::Pattern, "of key"),
-    ("test", Role::Test, "name group body"),
+    ("test", Role::Test, "name group"),
     ("imports", Role::Imports, ""),
     ("import", Role::Import, "from path prefix name as default package exported"),
     ("use", Role::Use, "of"),

@@ -1,1 +1,49 @@
-//! Tests of hop.
+//! One hop, from a real repository to what `prelook evidence` prints.
+
+use serde_json::Value;
+
+use crate::support::Project;
+
+/// The path and the text of each item of a kind.
+fn items(evidence: &Value, kind: &str) -> Vec<(String, String)> {
+    let packets = evidence["packets"].as_array().unwrap().iter();
+    let items = packets.flat_map(|packet| packet["items"].as_array().unwrap());
+    let text = |value: &Value| value.as_str().unwrap().trim().to_owned();
+    items
+        .filter(|item| item["kind"] == kind)
+        .map(|item| (text(&item["path"]), text(&item["text"])))
+        .collect()
+}
+
+fn shop() -> Project {
+    let pay =
+        |body: &str| format!("from cart import Cart\n\ndef pay(cart: Cart):\n    return {body}\n");
+    Project::new(
+        &[
+            ("cart.py", "class Cart:\n    def total(self):\n        return 1\n"),
+            ("order.py", "class Order:\n    def total(self):\n        return 2\n"),
+            ("pay.py", &pay("0")),
+            ("page.py", "from pay import pay as charge\n\ndef show(cart):\n    charge(cart)\n"),
+            ("other.py", "from bank import pay\n\ndef send():\n    pay()\n"),
+        ],
+        &[("pay.py", &pay("cart.total()"))],
+    )
+}
+
+#[test]
+fn names_are_resolved_and_not_merely_matched() {
+    let evidence = shop().evidence(&[]);
+    let paths = |kind| items(&evidence, kind).into_iter().map(|(path, _)| path).collect::<Vec<_>>();
+    assert_eq!(paths("definition"), ["cart.py"]);
+    assert_eq!(paths("caller"), ["page.py"]);
+}
+
+#[test]
+fn definitions_stand_as_they_do_in_the_snapshot() {
+    let project = shop();
+    project.write("cart.py", "class Cart:\n    def total(self):\n        return 99\n");
+    let definitions = items(&project.evidence(&["--committed"]), "definition");
+    assert!(definitions[0].1.ends_with("return 1"), "{definitions:?}");
+    let definitions = items(&project.evidence(&["pay.py"]), "definition");
+    assert!(definitions[0].1.ends_with("return 99"), "{definitions:?}");
+}

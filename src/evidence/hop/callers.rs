@@ -55,7 +55,7 @@ impl Target {
         let is_constructor = found.is_constructor();
         let name = owner.take_if(|_| is_constructor).unwrap_or_else(|| found.symbol().name.clone());
         ids.extend(found.symbol().owner.filter(|_| is_constructor));
-        let is_exported = is_constructor || found.item()?.is_exported;
+        let is_exported = is_constructor || found.item()?.is_exported || file.is_script();
         Some(Self {
             label: label.to_owned(),
             file: file.clone(),

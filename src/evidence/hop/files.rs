@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use super::modules::Manifests;
+use super::words;
 use crate::change::{RepoPath, Text, Tree};
 use crate::syntax::{self, Language, Outline, Symbols};
 
@@ -29,10 +30,19 @@ impl File {
         self.outline().map_or(&NONE, |outline| &outline.symbols)
     }
 
+    /// JavaScript that is no module, and shares its names with the other scripts of its page.
+    pub fn is_script(&self) -> bool {
+        self.language == Language::JavaScript
+            && self.symbols().specifiers.is_empty()
+            && !self.text.as_str().contains("export")
+    }
+
     pub fn is_small(&self) -> bool {
         self.text.as_str().len() <= MAX_NEIGHBOUR_BYTES
     }
 }
+
+type NameInFolder = (String, Language, String);
 
 pub(super) struct Files {
     pub tree: Arc<dyn Tree>,
@@ -40,6 +50,7 @@ pub(super) struct Files {
     /// Files that imports may name though they may be gone. They read as empty.
     ghosts: Vec<RepoPath>,
     read: Mutex<HashMap<RepoPath, Option<Arc<File>>>>,
+    declaring: Mutex<HashMap<NameInFolder, Vec<Arc<File>>>>,
     by_stem: OnceLock<HashMap<String, Vec<RepoPath>>>,
 }
 
@@ -50,6 +61,7 @@ impl Files {
             ghosts,
             manifests: Manifests::default(),
             read: Mutex::default(),
+            declaring: Mutex::default(),
             by_stem: OnceLock::new(),
         }
     }
@@ -102,17 +114,22 @@ impl Files {
         &rest[..rest.partition_point(|path| path.as_str().starts_with(&prefix))]
     }
 
-    /// The files of a language's family that lie right in a folder.
-    pub fn in_folder(&self, folder: &str, language: Language) -> Vec<Arc<File>> {
+    /// The files of a language's family, right in a folder, that seem to declare a name.
+    pub fn declaring_in(&self, folder: &str, language: Language, name: &str) -> Vec<Arc<File>> {
+        let key = (folder.to_owned(), language.family(), name.to_owned());
+        let known = || self.declaring.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(files) = known().get(&key) {
+            return files.clone();
+        }
         let paths = self
             .under(folder)
             .iter()
             .filter(|path| path.folder() == folder && is_kin(path, language));
-        paths
-            .take(MAX_FOLDER_FILES)
-            .filter_map(|path| self.get(path))
-            .filter(|file| file.is_small())
-            .collect()
+        let mut files: Vec<_> =
+            paths.take(MAX_FOLDER_FILES).filter_map(|path| self.get(path)).collect();
+        files.retain(|file| file.is_small() && words::declares(file.text.as_str(), name));
+        known().insert(key, files.clone());
+        files
     }
 
     /// The files of a language's family that are named after this, as `CartLine.java` and

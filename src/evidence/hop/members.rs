@@ -102,13 +102,13 @@ impl Resolver<'_> {
         {
             return members;
         }
-        let mut others = self.files.in_folder(file.path.folder(), file.language);
+        let mut others = self.files.declaring_in(file.path.folder(), file.language, name);
         others.extend(
             file.path
                 .as_str()
                 .strip_suffix(".rs")
                 .into_iter()
-                .flat_map(|folder| self.files.in_folder(folder, file.language)),
+                .flat_map(|folder| self.files.declaring_in(folder, file.language, name)),
         );
         others.push(self.home.clone());
         let may_hold = |other: &&Arc<File>| {
@@ -209,8 +209,7 @@ impl Resolver<'_> {
     }
 
     fn of_folder(&mut self, folder: &str, language: Language, name: &str) -> Values {
-        let mut files = self.files.in_folder(folder, language);
-        files.retain(|file| words::declares(file.text.as_str(), name));
+        let mut files = self.files.declaring_in(folder, language, name);
         files.sort_by_key(|file| file.path.as_str().ends_with("_test.go"));
         for file in &files {
             let ids =

@@ -50,6 +50,9 @@ pub struct Query {
 pub struct Neighbours {
     /// Each once, in order of first use. Those inside the asking unit are among them.
     pub definitions: Vec<Definition>,
+    /// Where the locals on those lines get their values: the function that an earlier line calls
+    /// for one, or the type that it is declared with. None is among `definitions`.
+    pub origins: Vec<Definition>,
     /// The nearest files first; at most 30 for each symbol.
     pub callers: Vec<Caller>,
 }
@@ -105,23 +108,20 @@ impl Hop {
         let names = names.chain(targets.iter().flat_map(|target| target.words())).collect();
         let hits = Hits::search(files, names, known().map(|start| start.file.language))?;
         let mut callers = callers::callers(files, &hits, &targets).into_iter();
-        let definitions = starts.par_iter().zip(queries).map(|(start, query)| match start {
+        let answer = |(start, query): (&Option<Start>, &Query)| match start {
             Some(start) if !start.wanted.is_empty() => {
                 let mut resolver =
                     Resolver::with_hits(files, start.file.clone(), &hits, start.wanted.clone());
                 used_on(&mut resolver, &query.lines)
             }
-            start => start.as_ref().map(|start| start.definitions.clone()).unwrap_or_default(),
-        });
-        let answers =
-            definitions.collect::<Vec<_>>().into_iter().zip(&starts).map(|(definitions, start)| {
-                let count = start.as_ref().map_or(0, |start| start.targets.len());
-                Neighbours {
-                    definitions,
-                    callers: callers.by_ref().take(count).flatten().collect(),
-                }
-            });
-        Ok(answers.collect())
+            start => start.as_ref().map(|start| start.used.clone()).unwrap_or_default(),
+        };
+        let mut answers: Vec<Neighbours> = starts.par_iter().zip(queries).map(answer).collect();
+        for (answer, start) in answers.iter_mut().zip(&starts) {
+            let count = start.as_ref().map_or(0, |start| start.targets.len());
+            answer.callers = callers.by_ref().take(count).flatten().collect();
+        }
+        Ok(answers)
     }
 
     /// For each top-level name that a file (which may be gone) no longer offers, the places in
@@ -158,7 +158,7 @@ impl Hop {
 /// What a query yields before the search.
 struct Start {
     file: Arc<File>,
-    definitions: Vec<Definition>,
+    used: Neighbours,
     /// The names that no import leads to.
     wanted: BTreeSet<String>,
     targets: Vec<Target>,
@@ -168,29 +168,36 @@ impl Start {
     fn new(files: &Files, query: &Query) -> Option<Self> {
         let file = files.get(&query.path)?;
         let mut resolver = Resolver::new(files, file.clone());
-        let definitions = used_on(&mut resolver, &query.lines);
+        let used = used_on(&mut resolver, &query.lines);
         let targets =
             query.symbols.iter().filter_map(|symbol| Target::find(&file, symbol)).collect();
-        Some(Self { file, definitions, wanted: resolver.wanted, targets })
+        Some(Self { file, used, wanted: resolver.wanted, targets })
     }
 }
 
-/// The definitions that these lines of the resolver's file use.
-fn used_on(resolver: &mut Resolver, lines: &[LineRange]) -> Vec<Definition> {
+/// What these lines of the resolver's file use.
+fn used_on(resolver: &mut Resolver, lines: &[LineRange]) -> Neighbours {
     let file = resolver.home.clone();
     let references = file
         .outline()
         .into_iter()
         .flat_map(|outline| lines.iter().flat_map(|&range| outline.references_in(range)));
-    let mut definitions = Vec::new();
+    let (mut definitions, mut origins) = (Vec::new(), Vec::new());
     for reference in references {
         for found in resolver.resolve(reference).iter().filter_map(Value::found) {
-            definitions.extend(found.definition());
+            match found.definition() {
+                Some(definition) => definitions.push(definition),
+                None => origins.extend(
+                    resolver.origin(found).iter().filter_map(|origin| origin.found()?.definition()),
+                ),
+            }
             let constructor = reference.call.as_ref().and_then(|_| found.constructor());
             definitions.extend(constructor.and_then(|constructor| constructor.definition()));
         }
     }
-    distinct(definitions)
+    let (definitions, mut origins) = (distinct(definitions), distinct(origins));
+    origins.retain(|origin| !definitions.contains(origin));
+    Neighbours { definitions, origins, callers: Vec::new() }
 }
 
 fn distinct(mut definitions: Vec<Definition>) -> Vec<Definition> {

@@ -134,13 +134,7 @@ impl Resolver<'_> {
                     certain
                 }
             }
-            // Scripts share their names; modules do not.
-            Modules::Node
-                if file.symbols().specifiers.is_empty()
-                    && !words::mentions(file.text.as_str(), "export") =>
-            {
-                self.guess(file, name)
-            }
+            Modules::Node if file.is_script() => self.guess(file, name),
             Modules::Rust if file.text.as_str().contains(&format!("{name}!")) => {
                 self.guess(file, name)
             }
@@ -202,7 +196,7 @@ impl Resolver<'_> {
                 .collect(),
         );
         if values.is_empty() && file.language.modules() == Modules::Packages {
-            values = declarations(files.in_folder(file.path.folder(), file.language));
+            values = declarations(files.declaring_in(file.path.folder(), file.language, name));
         }
         if values.is_empty() && words::is_distinctive(name) {
             match self.hits {

@@ -4,20 +4,22 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::files::{File, Files};
+use super::files::{File, Files, ancestors, join};
 use super::search::Hits;
 use super::value::{Arguments, Found, Value, Values};
 use super::{library, modules};
-use crate::change::RepoPath;
+use crate::change::{LineRange, RepoPath};
 use crate::syntax::{
-    Call, Expr, ExprId, ItemKind, Language, Modules, Origin, Parameter, ParameterKind, Reference,
-    Symbols,
+    Call, Expr, ExprId, Item, ItemKind, Language, Modules, Origin, Parameter, ParameterKind,
+    Reference, Symbols,
 };
 
 /// These bound the work on one reference, whatever the source.
 const MAX_DEPTH: usize = 60;
 const MAX_STEPS: u32 = 4000;
-const MAX_ALTERNATIVES: usize = 8;
+const MAX_ALTERNATIVES: usize = 24;
+/// How far above a use the test of a tag is looked for.
+const NARROWING_LINES: u32 = 40;
 
 /// One for each question, so that an answer does not depend on what else was asked.
 pub(super) struct Resolver<'a> {
@@ -79,7 +81,35 @@ impl<'a> Resolver<'a> {
         if values.iter().any(fits) {
             values.retain(fits);
         }
+        narrow(&mut values, &self.home, reference.line);
         values
+    }
+
+    /// The function, field or type from which a local gets its value, past those of the library.
+    pub fn origin(&mut self, local: &Found) -> Values {
+        let (file, symbols) = (&local.file, local.file.symbols());
+        let mut id = local.symbol().value;
+        self.restart();
+        for _ in 0..MAX_DEPTH {
+            let expression = symbols.expression(id);
+            let is_named = matches!(expression, Expr::Name { .. } | Expr::Member { .. });
+            let named =
+                if is_named { self.evaluate(file, id, &Rc::default()) } else { Values::new() };
+            id = match (expression, named.first().and_then(Value::found)) {
+                (_, Some(found)) if found.definition().is_some() => return named,
+                (Expr::Same(inner) | Expr::Element(inner) | Expr::Position(inner, _), _) => inner,
+                (Expr::Call { callee, .. }, _) => callee,
+                (Expr::Member { object, .. }, _) => object,
+                (Expr::Collection { element, .. }, _) => element,
+                (Expr::Generic { .. } | Expr::Union(_), _) => {
+                    let values = self.evaluate(file, id, &Rc::default());
+                    let elements = values.iter().filter_map(library::element).flatten();
+                    return elements.chain(&values).cloned().collect();
+                }
+                _ => break,
+            };
+        }
+        Values::new()
     }
 
     /// Runs `work` unless the bounds are passed.
@@ -195,7 +225,7 @@ impl<'a> Resolver<'a> {
             Expr::Union(parts) => symbols
                 .list(parts)
                 .iter()
-                .take(4 * MAX_ALTERNATIVES)
+                .take(MAX_ALTERNATIVES)
                 .flat_map(|&part| self.held(file, part, arguments))
                 .collect(),
             Expr::Tuple(parts) => {
@@ -309,6 +339,7 @@ impl<'a> Resolver<'a> {
                 let mut own = resolver.held(&found.file, symbol.value, &found.arguments);
                 if !symbol.has_members() && !own.iter().any(Value::is_known) {
                     own.extend(resolver.reassigned(found));
+                    own.extend(resolver.fixture(found));
                 }
                 held.extend(own.into_iter().map(|own| own.guessed_if(found.is_guess)));
             }
@@ -334,6 +365,35 @@ impl<'a> Resolver<'a> {
             .collect()
     }
 
+    /// What pytest passes for a parameter: the result of the fixture of the same name.
+    fn fixture(&mut self, parameter: &Found) -> Values {
+        let (file, symbol) = (&parameter.file, parameter.symbol());
+        let is_fixture = |item: &Item| item.decorators.iter().any(|name| name == "fixture");
+        let takes_it = |item: &Item| {
+            (item.is_test || is_fixture(item))
+                && item.signature.overlaps(symbol.range)
+                && item.parameters.is_some()
+        };
+        if file.language != Language::Python
+            || !file.outline().is_some_and(|outline| outline.items.iter().any(takes_it))
+        {
+            return Values::new();
+        }
+        let shared = ancestors(file.path.folder())
+            .filter_map(|folder| self.files.first(&[join(folder, "conftest.py")]));
+        let fixture = std::iter::once(file.clone()).chain(shared).find_map(|file| {
+            let mut named = file.symbols().named(&symbol.name).map(|(id, _)| Found::new(&file, id));
+            named.find(|found| found.item().is_some_and(is_fixture))
+        });
+        let results =
+            fixture.map(|fixture| self.result(&Value::Symbol(fixture))).unwrap_or_default();
+        results
+            .iter()
+            .flat_map(|result| library::element(result).cloned().unwrap_or_default())
+            .chain(results.clone())
+            .collect()
+    }
+
     pub fn this(&mut self, file: &Arc<File>, at: u32, arguments: &Arguments) -> Values {
         let mut values = Values::new();
         if let Some(id) = file.symbols().containers_at(at).next() {
@@ -355,6 +415,34 @@ impl<'a> Resolver<'a> {
         let ids = found.symbol().bases.iter();
         ids.flat_map(|&base| self.held(&found.file, base, &found.arguments)).collect()
     }
+}
+
+/// Of the fields of one name in a union's alternatives, keeps that of the alternative whose tag
+/// (`kind: "card"`, `type: Event.Paid`) was tested last above `line`, or else the first.
+fn narrow(values: &mut Values, file: &File, line: u32) {
+    let is_field =
+        |value: &Value| value.found().is_some_and(|found| found.symbol().kind == ItemKind::Field);
+    if values.len() < 2 || !values.iter().all(is_field) {
+        return;
+    }
+    let above = file.text.slice(LineRange::new(line.saturating_sub(NARROWING_LINES).max(1), line));
+    let last_test = |found: &Found| {
+        let siblings =
+            found.file.symbols().all.iter().filter(|sibling| sibling.owner == found.symbol().owner);
+        let declarations = siblings.filter_map(|sibling| {
+            found.file.text.as_str().get(sibling.bytes.start as usize..sibling.bytes.end as usize)
+        });
+        let types =
+            declarations.filter_map(|declaration| Some(declaration.split_once(':')?.1.trim()));
+        types.filter(|tag| tag.contains(['"', '\'', '.'])).filter_map(|tag| above.rfind(tag)).max()
+    };
+    *values = values
+        .iter()
+        .rev()
+        .max_by_key(|value| value.found().and_then(last_test))
+        .cloned()
+        .into_iter()
+        .collect();
 }
 
 fn takes(parameters: &[Parameter], call: &Call) -> bool {

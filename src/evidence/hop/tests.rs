@@ -184,6 +184,18 @@ fn a_removed_name_is_used_only_where_an_import_leads_to_its_file() {
 }
 
 #[test]
+fn a_local_leads_to_where_its_value_came_from() {
+    let source = "struct Shard;\nfn read() -> Option<u8> {}\nfn unused() {}\nfn f(shards: &[Shard]) {\n    let (size, other) = (read().unwrap(), unused());\n    let size = read()?;\n    size + shards.len();\n}\n";
+    let query = Query { path: path("a.rs"), lines: vec![LineRange::line(7)], symbols: Vec::new() };
+    let answer = Hop::new(tree([("a.rs", source)])).follow(&[query]).unwrap().remove(0);
+    assert_eq!(answer.definitions, []);
+    assert_eq!(
+        answer.origins.iter().map(|origin| &*origin.name).collect::<Vec<_>>(),
+        ["read", "Shard"]
+    );
+}
+
+#[test]
 fn an_explicit_receiver_is_not_an_argument() {
     let source = "class A:\n    def f(self, x): pass\nclass B(A):\n    def g(self):\n        A.f(self, 1)\n        self.f(1)\n        A().f(1)\n";
     let query = Query { path: path("a.py"), lines: Vec::new(), symbols: vec!["A.f".into()] };

@@ -5,7 +5,7 @@ use crate::change::LineRange;
 use crate::syntax::language::Exports;
 use crate::syntax::nodes::NodeId;
 use crate::syntax::rules::{Match, Role};
-use crate::syntax::{Expr, Item, ItemKind, Origin, Symbol, SymbolId, Symbols};
+use crate::syntax::{Expr, ExprId, Item, ItemKind, Origin, Symbol, SymbolId, Symbols};
 
 const TEST_DECORATORS: &[&str] =
     &["test", "rstest", "Test", "ParameterizedTest", "Fact", "Theory", "TestMethod", "TestCase"];

@@ -3,8 +3,6 @@
 //! The stable interfaces are the command line, its JSON and the language server protocol. This
 //! library exists for the `prelook` binary; `docs/architecture.md` maps its modules.
 
-#![allow(dead_code, unused_imports, unused_variables)]
-
 mod change;
 mod cli;
 mod config;

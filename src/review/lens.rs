@@ -192,6 +192,12 @@ impl Plan {
         is_standard && misses.iter().all(|own| *own == misses[0] && own.len() * FEW <= units)
     }
 
+    /// All that shapes the answers to this plan, other than the evidence.
+    pub fn identity(&self, settings: &ReviewSettings, models: &Models) -> String {
+        let lenses = self.lenses.iter().map(|lens| lens.identity(settings, models));
+        digest(lenses.chain([super::refute::identity(models), self.packet_tokens.to_string()]))
+    }
+
     fn routes(&self) -> Vec<Route> {
         self.lenses.iter().map(|lens| lens.route).chain([Route::Refuter]).collect()
     }

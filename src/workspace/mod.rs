@@ -9,6 +9,7 @@ mod prepare;
 mod publish;
 mod pull_request;
 mod review;
+mod unchanged;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

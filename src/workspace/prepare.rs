@@ -21,6 +21,8 @@ pub(super) struct Prepared {
     pub sources: Sources,
     pub models: Option<Models>,
     pub plan: Plan,
+    /// The commit that the rules are read from; `None` for the change's own end.
+    pub rules_at: Option<String>,
     pub notices: Vec<String>,
 }
 
@@ -62,7 +64,7 @@ impl Workspace {
             self.pull_context(&early, request.branch.as_deref()).await?
         };
         let (this, request) = (self.clone(), request.clone());
-        let (config, sources, lenses, notices) = blocking(move || {
+        let (config, sources, lenses, rules_at, notices) = blocking(move || {
             let scope = pull.scope.unwrap_or(request.scope);
             let target =
                 this.repo.target(early.settings.base.or(pull.target).as_deref(), &scope)?;
@@ -81,7 +83,8 @@ impl Workspace {
             };
             let (snapshot, tree) = this.repo.snapshot(&target.base, &options)?;
             let trusts_rules = config.is_trusted && this.pull_request.is_none();
-            let rules = match target.tip.as_deref().filter(|_| !trusts_rules) {
+            let rules_at = target.tip.clone().filter(|_| !trusts_rules);
+            let rules = match &rules_at {
                 Some(tip) => this.repo.tree_at(tip, limits.file_bytes),
                 None => tree.clone(),
             };
@@ -102,12 +105,12 @@ impl Workspace {
                 intent: stated.into_iter().chain(pull.intent).collect(),
                 diff_only: request.diff_only,
             };
-            Ok((config, sources, lenses, notices))
+            Ok((config, sources, lenses, rules_at, notices))
         })
         .await?;
         let models = Models::resolve(&config).await?;
         let plan = Plan::new(&config.settings, models.as_ref(), lenses).await;
-        Ok(Prepared { config, sources, models, plan, notices })
+        Ok(Prepared { config, sources, models, plan, rules_at, notices })
     }
 
     pub(super) fn repo_settings(&self) -> Result<RepoSettings<'_>> {

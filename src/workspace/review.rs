@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::prepare::Prepared;
-use super::{Request, Workspace};
-use crate::change::{FileStatus, RepoPath, Snapshot, Text, digest};
+use super::{Request, Workspace, unchanged};
+use crate::change::{FileStatus, RepoPath, Snapshot, Text};
 use crate::evidence::{Evidence, Sources};
-use crate::finding::{CoverageStatus, Event, Events, Review};
+use crate::finding::{Event, Events, Review};
 use crate::process::blocking;
 use crate::review::{self, Asker, Carry, Job};
 use crate::store::{Lease, Run, Store};
@@ -67,20 +67,65 @@ impl Workspace {
         cancel: &CancellationToken,
     ) -> Result<Review> {
         let (started, started_at) = (Instant::now(), jiff::Timestamp::now().as_second());
-        let Prepared { config, sources, models, plan, notices } = self.prepare(&request).await?;
+        let prepared = self.prepare(&request).await?;
+        let Prepared { sources, models, plan, .. } = &prepared;
         let names = models.as_ref().map(|models| plan.model_names(models)).unwrap_or_default();
         events(Event::Started(opening(&sources.snapshot, &names)));
+        let (sources, notices) =
+            (sources.clone(), [store_notices, prepared.notices.clone()].concat());
+        let (paths, branch) = (request.paths.clone(), request.branch.clone());
+        let found =
+            self.find(prepared, request, store.clone(), slot.clone(), events.clone(), cancel);
+        let (mut review, run) = Box::pin(found).await?;
+        let this = self.clone();
+        blocking(move || {
+            this.describe(&mut review, &sources.snapshot, &paths);
+            review.branch = branch.or(review.branch);
+            review.notices.splice(..0, notices);
+            review.started_at = started_at;
+            review.timings.total_millis = started.elapsed().as_millis() as u64;
+            let review = this.make_current(review, run, &sources, &store, &slot, &paths);
+            for finding in review.findings.iter().filter(|finding| finding.shown) {
+                events(Event::Finding(Box::new(finding.clone())));
+            }
+            Ok(review)
+        })
+        .await
+    }
+
+    /// The findings and the coverage: recalled if nothing has changed, and else sought.
+    async fn find(
+        &self,
+        prepared: Prepared,
+        request: Request,
+        store: Store,
+        slot: String,
+        events: Events,
+        cancel: &CancellationToken,
+    ) -> Result<(Review, Run)> {
+        let (started, own_store) = (Instant::now(), store.clone());
+        let (prepared, request, fingerprint, key, recalled) = blocking(move || {
+            let fingerprint = unchanged::fingerprint(&prepared.sources, &request);
+            let key = fingerprint.as_ref().and_then(|own| unchanged::key(own, &prepared, &request));
+            let wanted = key.clone().filter(|_| !request.fresh);
+            let recalled = wanted.and_then(|key| unchanged::recall(&own_store, key));
+            Ok((prepared, request, fingerprint, key, recalled))
+        })
+        .await?;
+        if let Some(review) = recalled {
+            return Ok((review, Run::default()));
+        }
+        let Prepared { config, sources, models, plan, .. } = prepared;
         let asker = models
             .map(|models| Arc::new(Asker::new(models, &config.settings.review, cancel.clone())));
         let packet_tokens = plan.packet_tokens;
-        let fingerprint = request.paths.is_empty().then(|| fingerprint(&sources)).flatten();
         let checks = self.start_checks(sources.clone(), &request, &store, &events, cancel);
         let gather = async {
             let evidence = blocking(move || Evidence::gather(sources, packet_tokens)).await?;
             Ok((Arc::new(evidence), started.elapsed().as_millis() as u64))
         };
         let ((evidence, evidence_millis), checks) = tokio::try_join!(gather, checks)?;
-        let Request { diagnostics, fresh, skip_refuter, paths, branch, .. } = request;
+        let Request { diagnostics, fresh, skip_refuter, .. } = request;
         let taken = [&diagnostics[..], checks.taken()].concat();
         let job = Job {
             evidence,
@@ -94,39 +139,30 @@ impl Workspace {
             skip_refuter,
             events,
         };
-        let (this, runtime) = (self.clone(), tokio::runtime::Handle::current());
+        let runtime = tokio::runtime::Handle::current();
         blocking(move || {
-            let (mut review, run) = checks.around(&job, || review::run(&job, &runtime));
-            this.describe(&mut review, &job.evidence, &paths);
-            review.branch = branch.or(review.branch);
-            review
-                .notices
-                .splice(..0, [store_notices, notices, job.evidence.notices.clone()].concat());
+            let (mut review, run) = checks.around(&job, || {
+                let (review, run) = review::run(&job, &runtime);
+                if let Some(key) = key {
+                    let results = job.evidence.units.len() * job.plan.lenses.len();
+                    unchanged::remember(&job.store, key, &review, results);
+                }
+                (review, run)
+            });
             review.usage.calls = job.asker.as_ref().map(|asker| asker.calls()).unwrap_or_default();
-            review.started_at = started_at;
             review.timings.evidence_millis = evidence_millis;
-            review.timings.total_millis = started.elapsed().as_millis() as u64;
-            let review = this.make_current(review, run, &job, &paths);
-            for finding in review.findings.iter().filter(|finding| finding.shown) {
-                (job.events)(Event::Finding(Box::new(finding.clone())));
-            }
-            Ok(review)
+            Ok((review, run))
         })
         .await
     }
 
     /// Fills in what was reviewed.
-    fn describe(&self, review: &mut Review, evidence: &Evidence, paths: &[RepoPath]) {
-        let snapshot = &evidence.sources.snapshot;
+    fn describe(&self, review: &mut Review, snapshot: &Snapshot, paths: &[RepoPath]) {
         review.base = snapshot.base.clone();
         review.scope = snapshot.scope.clone();
         review.head = snapshot.head.clone();
         review.branch = snapshot.branch.clone();
         review.pull_request = self.pull_request;
-        let read = evidence.coverage.iter().filter(|file| file.status != CoverageStatus::Skipped);
-        let files = read.filter_map(|file| snapshot.file(&file.path));
-        review.reviewed =
-            files.map(|file| (file.path.clone(), digest([file.new.as_str()]))).collect();
         if snapshot.files.is_empty() {
             let (there, base) =
                 (if paths.is_empty() { "" } else { " in those paths" }, &snapshot.base.name);
@@ -137,21 +173,29 @@ impl Workspace {
     }
 
     /// Stores the review in the place of the last, and gives it as stored.
-    fn make_current(&self, review: Review, run: Run, job: &Job, paths: &[RepoPath]) -> Review {
-        let Sources { tree, settings, .. } = &job.evidence.sources;
+    fn make_current(
+        &self,
+        review: Review,
+        run: Run,
+        sources: &Sources,
+        store: &Store,
+        slot: &str,
+        paths: &[RepoPath],
+    ) -> Review {
+        let Sources { tree, settings, .. } = sources;
         let read_working = |path: &RepoPath| match self.pull_request {
             Some(_) => None,
             None => self.working_file(path).ok().map(|(content, _)| Text::new(&content)),
         };
         let carry = Carry {
-            slot: &job.slot,
+            slot,
             paths,
             settings: &settings.review,
             read: &|path| tree.read(path),
             read_working: &read_working,
         };
         let mut settled = None;
-        let stored = job.store.update(&job.slot, |current, known| {
+        let stored = store.update(slot, |current, known| {
             let mut review = review.clone();
             review::settle(&mut review, current.take(), known, &carry);
             *current = Some(review);
@@ -172,8 +216,8 @@ impl Workspace {
             cost: usage.cost(),
             ..run
         };
-        let saved = stored.and_then(|()| job.store.add_run(&run)).and_then(|()| {
-            if self.is_isolated { Ok(()) } else { self.write_report(&job.slot, &review).map(drop) }
+        let saved = stored.and_then(|()| store.add_run(&run)).and_then(|()| {
+            if self.is_isolated { Ok(()) } else { self.write_report(slot, &review).map(drop) }
         });
         if let Err(error) = saved {
             review.notices.push(not_stored(&error));
@@ -200,23 +244,6 @@ pub(super) async fn holding<Output>(
         output = work => output,
         never = watch => never,
     }
-}
-
-/// A digest of this program, the settings, and both ends of the change. `None` if a changed file
-/// went unread, since it may then differ unseen. Other skipped files count by their names alone.
-fn fingerprint(sources: &Sources) -> Option<String> {
-    let Snapshot { base, head, files, .. } = &*sources.snapshot;
-    let settings = serde_json::to_string(&*sources.settings).ok()?;
-    let program = std::env::current_exe().and_then(std::fs::metadata).ok()?;
-    let program = format!("{} {:?}", program.len(), program.modified().ok()?);
-    let mut parts = vec![&*program, &settings, &base.commit, head.as_deref().unwrap_or_default()];
-    for file in files {
-        if file.skip.as_ref().is_some_and(|skip| skip.is_limit) {
-            return None;
-        }
-        parts.extend([file.path.as_str(), file.old_path().as_str(), file.new.as_str()]);
-    }
-    Some(digest(parts))
 }
 
 fn not_stored(error: &anyhow::Error) -> String {

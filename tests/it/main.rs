@@ -1,6 +1,6 @@
 //! Tests through the front door: the real binary, real repositories, and servers on loopback.
 
-#![allow(clippy::unwrap_used, dead_code, unused_imports)]
+#![allow(clippy::unwrap_used)]
 
 mod builtin;
 mod change;

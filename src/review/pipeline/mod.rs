@@ -22,7 +22,7 @@ use super::step::{Answer, Steps};
 use super::{builtin, overview, units};
 use crate::change::digest;
 use crate::evidence::Evidence;
-use crate::finding::{Dropped, Event, Events, Finding, Place, Review};
+use crate::finding::{CoverageStatus, Dropped, Event, Events, Finding, Place, Review};
 use crate::store::{Run, Store};
 use schedule::Look;
 
@@ -309,13 +309,16 @@ impl Pipeline<'_> {
         let Job { evidence, asker, plan, .. } = self.job;
         let (findings, refuted) = self.ledger.balance();
         self.dropped.sort_by(|one, other| one.title.cmp(&other.title));
+        let read = evidence.coverage.iter().filter(|file| file.status != CoverageStatus::Skipped);
+        let files = read.filter_map(|file| evidence.sources.snapshot.file(&file.path));
         let mut review = Review {
             models: asker.as_ref().map(|asker| plan.model_names(&asker.models)).unwrap_or_default(),
             overview: overview::assemble(self.readings.values()),
             findings,
             dropped: [refuted, self.dropped].concat(),
             coverage: evidence.coverage.clone(),
-            notices: self.cache.trouble().into_iter().collect(),
+            reviewed: files.map(|file| (file.path.clone(), digest([file.new.as_str()]))).collect(),
+            notices: evidence.notices.iter().cloned().chain(self.cache.trouble()).collect(),
             ..Review::default()
         };
         review.usage.reused = self.reused;

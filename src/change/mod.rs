@@ -9,7 +9,7 @@ mod text;
 
 use sha2::{Digest, Sha256};
 
-pub use anchor::{Anchor, Placement};
+pub use anchor::Anchor;
 pub use path::RepoPath;
 pub use snapshot::{Base, FileChange, FileStatus, Hit, Hunk, Scope, Side, Skip, Snapshot, Tree};
 pub use text::{FileFormat, LineRange, Text};

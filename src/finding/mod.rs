@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use fix::{Edit, Fix};
 pub use review::{
     Call, CheckOutcome, CheckRun, Coverage, CoverageStatus, Dropped, Event, Events, Overview,
-    Review, Timings, Usage, Verdict,
+    Review, Usage, Verdict,
 };
 
 use crate::change::{Anchor, FileChange, LineRange, RepoPath, Side, Text};

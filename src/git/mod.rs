@@ -32,8 +32,7 @@ use anyhow::{Context, Result, bail};
 pub use diff::hunks;
 pub use history::Commit;
 pub use manifest::Manifest;
-pub use remote::Remote;
-pub use scratch::Scratch;
+
 pub use snapshot::SnapshotOptions;
 pub use target::Target;
 

@@ -61,12 +61,7 @@ impl Handle {
         // A fix that was applied a moment ago is to be left out.
         self.load().await?;
         let overrides = self.with(|repository, _| repository.overrides.clone());
-        let options = PublishOptions {
-            overrides,
-            leave_out: leave_out.to_vec(),
-            allow_stale,
-            ..PublishOptions::default()
-        };
+        let options = PublishOptions { overrides, leave_out: leave_out.to_vec(), allow_stale };
         let proposal = self.workspace.plan_publish(options).await?;
         self.load().await?;
         Ok(proposal)

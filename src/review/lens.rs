@@ -66,7 +66,7 @@ impl Lens {
         }
         let attempts = if depth == Depth::Deep { settings.attempts.max(1) } else { 1 };
         let heavy = (0..attempts).map(|attempt| Route::Heavy { attempt }).flat_map(|route| {
-            let correctness = &[Rules, Intent, Unit, Definition, Caller, Test, History];
+            let correctness = Self::ALL_EVIDENCE;
             let security = &[Rules, Intent, Unit, Definition, Caller, History];
             [
                 Self::new(

@@ -50,7 +50,6 @@ pub(super) enum Exports {
 
 pub(super) struct Row {
     pub language: Language,
-    pub name: &'static str,
     /// The first row of the languages that can use each other's names.
     pub family: Language,
     pub extensions: &'static [&'static str],
@@ -71,7 +70,6 @@ pub(super) struct Row {
 
 const JAVA: Row = Row {
     language: Language::Java,
-    name: "java",
     family: Language::Java,
     extensions: &["java"],
     interpreters: &[],
@@ -92,7 +90,6 @@ const JSX_RULES: &str = include_str!("rules/jsx.rules");
 
 const JAVASCRIPT: Row = Row {
     language: Language::JavaScript,
-    name: "javascript",
     family: Language::JavaScript,
     extensions: &["js", "jsx", "mjs", "cjs"],
     interpreters: &["node", "bun"],
@@ -107,7 +104,6 @@ const JAVASCRIPT: Row = Row {
 
 const C: Row = Row {
     language: Language::C,
-    name: "c",
     family: Language::C,
     extensions: &["c"],
     grammar: || tree_sitter_c::LANGUAGE.into(),
@@ -122,7 +118,6 @@ const C: Row = Row {
 pub(super) static TABLE: [Row; 15] = [
     Row {
         language: Language::Rust,
-        name: "rust",
         family: Language::Rust,
         extensions: &["rs"],
         grammar: || tree_sitter_rust::LANGUAGE.into(),
@@ -136,7 +131,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Python,
-        name: "python",
         family: Language::Python,
         extensions: &["py", "pyi"],
         interpreters: &["python", "pypy"],
@@ -151,7 +145,6 @@ pub(super) static TABLE: [Row; 15] = [
     JAVASCRIPT,
     Row {
         language: Language::TypeScript,
-        name: "typescript",
         extensions: &["ts", "mts", "cts"],
         interpreters: &["deno", "tsx", "ts-node"],
         grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
@@ -161,7 +154,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Tsx,
-        name: "tsx",
         extensions: &["tsx"],
         interpreters: &[],
         grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
@@ -171,7 +163,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Go,
-        name: "go",
         family: Language::Go,
         extensions: &["go"],
         grammar: || tree_sitter_go::LANGUAGE.into(),
@@ -185,7 +176,6 @@ pub(super) static TABLE: [Row; 15] = [
     C,
     Row {
         language: Language::Cpp,
-        name: "cpp",
         // A header may be either language, and this grammar reads both.
         extensions: &["cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"],
         grammar: || tree_sitter_cpp::LANGUAGE.into(),
@@ -195,7 +185,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::CSharp,
-        name: "csharp",
         family: Language::CSharp,
         extensions: &["cs"],
         grammar: || tree_sitter_c_sharp::LANGUAGE.into(),
@@ -205,7 +194,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Ruby,
-        name: "ruby",
         family: Language::Ruby,
         extensions: &["rb", "rake", "gemspec"],
         interpreters: &["ruby"],
@@ -218,7 +206,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Php,
-        name: "php",
         family: Language::Php,
         extensions: &["php"],
         interpreters: &["php"],
@@ -232,7 +219,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Kotlin,
-        name: "kotlin",
         extensions: &["kt", "kts"],
         grammar: || tree_sitter_kotlin_ng::LANGUAGE.into(),
         rules: &[include_str!("rules/kotlin.rules")],
@@ -240,7 +226,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Swift,
-        name: "swift",
         family: Language::Swift,
         extensions: &["swift"],
         grammar: || tree_sitter_swift::LANGUAGE.into(),
@@ -250,7 +235,6 @@ pub(super) static TABLE: [Row; 15] = [
     },
     Row {
         language: Language::Shell,
-        name: "shell",
         family: Language::Shell,
         extensions: &["sh", "bash"],
         interpreters: &["sh", "bash", "dash", "ksh"],
@@ -279,11 +263,6 @@ impl Language {
     pub fn of_path(path: &RepoPath) -> Option<Self> {
         let extension = path.extension()?;
         Some(TABLE.iter().find(|row| row.extensions.contains(&extension))?.language)
-    }
-
-    /// In lower case, as a code fence names it.
-    pub fn name(self) -> &'static str {
-        self.row().name
     }
 
     /// Whether a compiler reports a missing name or a wrong call before the code runs.

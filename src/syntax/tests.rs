@@ -8,8 +8,8 @@ use super::*;
 fn every_rule_fits_its_grammar() {
     let mut complaints = Vec::new();
     for (index, row) in TABLE.iter().enumerate() {
-        assert_eq!(row.language as usize, index, "{} is out of order", row.name);
-        complaints.extend(Rules::new(row).1.into_iter().map(|complaint| (row.name, complaint)));
+        assert_eq!(row.language as usize, index, "{:?} is out of order", row.language);
+        complaints.extend(Rules::new(row).1.into_iter().map(|complaint| (row.language, complaint)));
     }
     assert_eq!(complaints, []);
 }

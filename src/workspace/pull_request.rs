@@ -12,7 +12,7 @@ use crate::change::Scope;
 use crate::config::{Config, Overrides};
 use crate::forge::{PullRequest, PullState};
 use crate::process::blocking;
-use crate::publish::{Discussion, Remotes, Session};
+use crate::publish::{Remotes, Session};
 use crate::secrets;
 
 /// How long a review waits for the forge, with a margin under the two seconds that it promises.

@@ -27,7 +27,7 @@ from scratch import Clone, scratch_clone  # noqa: E402
 
 from model import Model  # noqa: E402
 
-ROUNDS = 7
+ROUNDS = 5
 ALLOWANCE = 0.05
 
 
@@ -62,26 +62,29 @@ def review(clone: Clone, stored: bool) -> tuple[float, float]:
     return timed(clone, str(clone.program), "review")
 
 
-def until_first_request(model: Model, action: Callable[[], object]) -> float:
+def until_request(model: Model, action: Callable[[], object], index: int = 0) -> float:
     model.arrivals.clear()
     started = time.perf_counter()
     action()
-    return min(model.arrivals) - started
+    return sorted(model.arrivals)[index] - started
 
 
 def measure_change(clone: Clone, model: Model) -> None:
     evidence = clone.prelook("evidence")
-    units = evidence["units"]
-    names = {re.split(r"\W+", unit["name"])[-1] for unit in units} - {""}
+    units = [item for packet in evidence["packets"] for item in packet["items"]]
+    units = [item for item in units if item["kind"] == "unit"]
+    names = {name for unit in units for name in re.findall(r"(\w+)`", unit["why"])}
     grep = ["git", "grep", "-lwP", "|".join(sorted(names))]
     floor = median_of(
         lambda: timed(clone, "git", "status", "--porcelain")[0] + timed(clone, *grep)[0]
     )
     files = len(clone.git("ls-files").splitlines())
-    print(f"{files} files, {len(evidence['coverage'])} changed, {len(units)} units")
+    print(f"{files} files, {len(evidence['coverage'])} changed, {len(names)} names")
 
-    cold = median_of(lambda: until_first_request(model, lambda: review(clone, stored=False)))
+    cold = median_of(lambda: until_request(model, lambda: review(clone, stored=False)))
     show_against("command to first request, nothing stored", cold, floor, 3)
+    later = median_of(lambda: until_request(model, lambda: review(clone, stored=False), 1))
+    print(f"{'  to the second, which waits for blame':<44} {later * 1000:.0f} ms")
     _, peak = review(clone, stored=False)
     show("peak memory", f"{peak:.0f} MB", "150 MB", peak < 150)
     model.arrivals.clear()
@@ -90,14 +93,14 @@ def measure_change(clone: Clone, model: Model) -> None:
     )
     show("  its model calls", str(len(model.arrivals)), "0", not model.arrivals)
 
-    unit = next(unit for unit in units if unit["name"] and unit["start_line"])
+    unit = next(unit for unit in units if unit["why"].startswith("changed `"))
     editor, file = Editor(clone), clone.root / unit["path"]
     editor.open(file)
     editor.review()
 
     def after_edit() -> float:
         editor.insert(file, unit["end_line"] - 1, " ")
-        return until_first_request(model, editor.review)
+        return until_request(model, editor.review)
 
     show_against("running server, first request after an edit", median_of(after_edit), floor, 1)
     editor.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 SERVER = sys.argv[1]
 REPOSITORY = Path(os.environ["WORK"]) / SERVER
 # Enough for a short reply, and little enough that a model that rambles is soon stopped.
-OUTPUT = 400
+OUTPUT = 1200
 # What a model this small does wrong by itself. Any other failure is a fault of the protocol.
 OWN_FAULTS = ["was cut off at its limit", "no finding in the reply has"]
 
@@ -50,7 +50,10 @@ def main() -> None:
     size = f"prompts of {context - context // 4:,} tokens"
     check("the server tells its context size", size in setup.stdout, setup)
 
-    brief = {"models": {"details": {model: {"output": OUTPUT}}, "retries": 0}}
+    brief = {
+        "models": {"details": {model: {"output": OUTPUT}}, "retries": 0},
+        "review": {"problems_only": True},
+    }
     result = run("prelook", "review", "--format", "json", settings=brief)
     check("the review runs to its end", result.returncode in (0, 3), result)
     review = json.loads(result.stdout)

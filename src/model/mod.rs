@@ -130,7 +130,11 @@ impl Models {
 
     /// Whether the heavy tier, which does most of the work, runs on the user's own hardware.
     pub fn is_local(&self) -> bool {
-        self.tiers.of(Route::Heavy { attempt: 0 }).first.is_local
+        self.is_local_at(Route::Heavy { attempt: 0 })
+    }
+
+    pub fn is_local_at(&self, route: Route) -> bool {
+        self.tiers.of(route).first.is_local
     }
 
     /// How many tokens of prompt the route's first model takes, with room left for the reply.

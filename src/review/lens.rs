@@ -113,18 +113,26 @@ impl Lens {
 
     /// All that shapes this lens's answers, other than the evidence.
     pub fn identity(&self, settings: &ReviewSettings, models: &Models) -> String {
-        let schema = reply::findings_schema(self.summarises).to_string();
+        let schema = self.schema(models).to_string();
         digest([REVIEWER, &self.task(settings), &schema, &models.identity(self.route)])
     }
 
-    pub fn request(&self, items: &[Item], settings: &ReviewSettings) -> Request {
+    fn schema(&self, models: &Models) -> serde_json::Value {
+        let mut schema = reply::findings_schema(self.summarises);
+        if models.is_local_at(self.route) {
+            reply::bound(&mut schema);
+        }
+        schema
+    }
+
+    pub fn request(&self, items: &[Item], settings: &ReviewSettings, models: &Models) -> Request {
         Request {
             route: self.route,
             purpose: self.name.clone(),
             system: REVIEWER.into(),
             parts: parts(items, &self.task(settings)),
             schema_name: "findings",
-            schema: reply::findings_schema(self.summarises),
+            schema: self.schema(models),
         }
     }
 }

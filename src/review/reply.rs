@@ -8,6 +8,7 @@ use crate::secrets;
 
 /// Past this many findings in one reply, a model is rambling.
 const MOST_FINDINGS: usize = 100;
+const MOST_FROM_LOCAL: usize = 5;
 const TITLE_CHARS: usize = 200;
 const PROSE_CHARS: usize = 4000;
 
@@ -96,6 +97,21 @@ pub fn findings_schema(summarises: bool) -> Value {
             list(object(json!({ "kind": kind, "path": string, "line": line, "note": string })));
     }
     object(properties)
+}
+
+/// Cuts a findings schema down for a local model. Held to a schema, a small model tends to fill an
+/// open list until its output runs out, and local servers do enforce bounds.
+pub fn bound(schema: &mut Value) {
+    let item = &mut schema["properties"]["findings"]["items"];
+    let mut fields = item["properties"].take();
+    if let Some(fields) = fields.as_object_mut() {
+        fields.retain(|_, field| field["type"] != "array");
+    }
+    *item = object(fields);
+    let fields = schema["properties"].as_object_mut().into_iter().flat_map(Map::values_mut);
+    for list in fields.filter(|field| field["type"] == "array") {
+        list["maxItems"] = MOST_FROM_LOCAL.into();
+    }
 }
 
 impl Reading {
@@ -219,6 +235,15 @@ mod tests {
         assert_eq!((at.line, title.as_str(), category.as_str()), (3, "Two lines", "data_loss"));
         assert_eq!((*confidence, *kind), (0.9, Kind::Defect));
         assert_eq!(reading.malformed, ["Bad", ""]);
+    }
+
+    #[test]
+    fn a_bounded_schema_has_no_open_list() {
+        let mut schema = findings_schema(true);
+        bound(&mut schema);
+        let text = schema.to_string();
+        assert_eq!((text.matches("\"array\"").count(), text.matches("maxItems").count()), (2, 2));
+        assert!(!text.contains("more_edits") && text.contains("replacement"));
     }
 
     #[test]

@@ -34,7 +34,8 @@ pub struct Answer<Value> {
 
 impl Steps {
     pub async fn look(self, lens: &Lens, items: Vec<Item>) -> Result<Answer<Reading>, Unanswered> {
-        let request = lens.request(&items, &self.evidence.sources.settings.review);
+        let request =
+            lens.request(&items, &self.evidence.sources.settings.review, &self.asker.models);
         self.ask(request, Basis::default(), Reading::parse).await
     }
 

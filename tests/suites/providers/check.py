@@ -128,7 +128,7 @@ def replay(mock: Mock, request: Request, reply: Reply) -> Reply:
     for event in provider.stream(reply):
         TypeAdapter(provider.event_type).validate_json(json.dumps(event), extra="forbid")
     if schema := provider.schema(request.body):
-        require_portable(schema)
+        require_portable(schema, is_local=mock.provider.name == "ollama")
     mock.expect(provider, reply)
     read = provider.send(mock.url, request.body)
     ours, theirs = comparable(request), comparable(mock.requests[0])

@@ -53,10 +53,13 @@ def require(value: Any, kind: Any) -> None:
         raise ValueError(found)
 
 
-def require_portable(schema: dict) -> None:
-    """What every provider's structured output takes: closed objects, no optional key, no bound."""
+def require_portable(schema: dict, is_local: bool = False) -> None:
+    """What every provider's structured output takes: closed objects, no optional key, no bound.
+
+    A local server also takes a bound on a list.
+    """
     known = {"type", "properties", "required", "additionalProperties", "items", "enum", "anyOf"}
-    if unknown := set(schema) - known - {"description"}:
+    if unknown := set(schema) - known - {"description"} - ({"maxItems"} if is_local else set()):
         raise ValueError(f"a schema uses {unknown}")
     properties = schema.get("properties", {})
     is_closed = schema.get("additionalProperties") is False
@@ -64,4 +67,4 @@ def require_portable(schema: dict) -> None:
         raise ValueError(f"the object with {list(properties)} is open or has optional keys")
     items = [schema["items"]] if "items" in schema else []
     for inner in [*properties.values(), *schema.get("anyOf", []), *items]:
-        require_portable(inner)
+        require_portable(inner, is_local)

@@ -10,7 +10,7 @@ const ROWS: &[&[&str]] = &[
     &["secrets"],
     &["finding"],
     &["config"],
-    &["http"],
+    &["http", "fuzz"],
     &["git", "syntax", "model", "forge", "runner", "store"],
     &["evidence", "report"],
     &["review", "publish"],

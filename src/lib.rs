@@ -9,6 +9,8 @@ mod config;
 mod evidence;
 mod finding;
 mod forge;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod http;
 mod lsp;

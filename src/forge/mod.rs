@@ -135,14 +135,3 @@ pub trait Forge: Send + Sync {
     /// same `thread`.
     async fn resolve(&self, pull: &PullRequest, thread: &Thread) -> Result<()>;
 }
-
-/// Runs a property on seeded cases: a thousand, or as many as fit in `PRELOOK_FUZZ_SECONDS`.
-#[cfg(test)]
-pub fn fuzz(seed: u64, mut property: impl FnMut(&mut fastrand::Rng)) {
-    let env = crate::config::Env::of_process();
-    let seconds = env.get("PRELOOK_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-    let (started, mut random) = (std::time::Instant::now(), fastrand::Rng::with_seed(seed));
-    for _ in (0u64..).take_while(|case| *case < 1000 || started.elapsed().as_secs() < seconds) {
-        property(&mut random);
-    }
-}

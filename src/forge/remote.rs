@@ -118,7 +118,7 @@ fn with_scheme(address: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::forge::fuzz;
+    use crate::fuzz::fuzz;
 
     fn parts(address: &str) -> Option<(String, String)> {
         RemoteUrl::parse(address).map(|url| (url.authority(), url.segments.join("/")))
@@ -160,36 +160,20 @@ mod tests {
     }
 
     #[test]
-    fn every_spelling_of_a_project_reads_alike() {
-        fuzz(11, |random| {
-            let mut word = || format!("w{}-{}.x", random.alphanumeric(), random.u8(..));
-            let (host, user) = (word().to_lowercase(), word());
-            let path = [word(), word(), word()][..random.usize(1..=3)].join("/");
-            let end = ["", ".git", "/", ".git/"][random.usize(..4)];
-            let port = random.u16(1000..9000);
+    fn fuzz_remotes_every_spelling_of_a_project_reads_alike() {
+        fuzz(1000, |case| {
+            let mut word = || format!("w{}x", case.text(&["a", "Z", "7", "-", ".b", "_"], 0..5));
+            let (host, user) = (word(), word());
+            let path = [word(), word(), word()][..case.usize(1..=3)].join("/");
+            let (end, port) = (case.pick(&["", ".git", "/", ".git/"]), case.u16(1000..9000));
             for (address, authority) in [
                 (format!("{user}@{host}:{path}{end}"), host.clone()),
                 (format!("ssh://{user}@{host}:{port}/{path}{end}"), format!("{host}:{port}")),
                 (format!("https://{user}:{user}@{host}/{path}{end}"), host.clone()),
                 (format!("http://{host}:{port}/{path}{end}"), format!("{host}:{port}")),
             ] {
-                assert_eq!(parts(&address), Some((authority, path.clone())), "{address}");
-            }
-        });
-    }
-
-    #[test]
-    fn no_address_yields_an_option_or_a_way_out_of_the_project() {
-        let pieces = [
-            "https://", "ssh://", "a", "host", "@", ":", "/", "..", "%2e", "%2F", "-", "[", "]",
-            "\\", "#", "?", " ", "é", ".git", "22", "\n",
-        ];
-        fuzz(12, |random| {
-            let address: String =
-                (0..random.usize(..10)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            if let Some(url) = RemoteUrl::parse(&address) {
-                assert!(!url.host.starts_with('-') && !url.host.contains(['@', '/', ' ', '\n']));
-                assert!(url.segments.iter().all(|part| part != ".." && !part.contains('/')));
+                let expected = (authority.to_lowercase(), path.clone());
+                assert_eq!(parts(&address), Some(expected), "{address}");
             }
         });
     }

@@ -1,12 +1,15 @@
 //! Each forge's addresses and headers.
 
-use super::token::Token;
-use super::{Adapter, RemoteUrl, Site, azure, bitbucket, bitbucket_dc, gitlab};
-use crate::config::{Config, ForgeKind, ForgeSettings};
+use url::Url;
 
-/// Each case is a remote, and the API's root and the project with a space between them.
-#[track_caller]
-fn check(declared: Option<(ForgeKind, Option<&str>)>, cases: &[(&str, &str)]) {
+use super::api::encode_path;
+use super::token::Token;
+use super::{ADAPTERS, Adapter, RemoteUrl, Site, sibling_address};
+use super::{azure, bitbucket, bitbucket_dc, gitlab};
+use crate::config::{Config, ForgeKind, ForgeSettings};
+use crate::fuzz::fuzz;
+
+fn config(declared: Option<(ForgeKind, Option<&str>)>) -> Config {
     let mut config = Config::default();
     config.settings.forge.extend(declared.map(|(kind, api)| ForgeSettings {
         host: "git.example".into(),
@@ -15,6 +18,13 @@ fn check(declared: Option<(ForgeKind, Option<&str>)>, cases: &[(&str, &str)]) {
         token_env: None,
         user: None,
     }));
+    config
+}
+
+/// Each case is a remote, and the API's root and the project with a space between them.
+#[track_caller]
+fn check(declared: Option<(ForgeKind, Option<&str>)>, cases: &[(&str, &str)]) {
+    let config = config(declared);
     for (remote, expected) in cases {
         let site = Site::of(&RemoteUrl::parse(remote).unwrap(), &config);
         let found = site.map(|site| format!("{} {}", site.host.api, site.project));
@@ -111,6 +121,72 @@ fn bitbucket_remotes() {
             ("ssh://git@git.example:7999/key/r.git", "https://git.example/rest/api/latest key/r"),
         ],
     );
+}
+
+#[test]
+fn fuzz_remotes_no_address_leads_to_another_host_or_out_of_its_project() {
+    let addresses = [
+        "https://al:secret@github.com:443/o/r.git",
+        "git@github.com:o/r.git",
+        "https://team.ghe.com/o/r",
+        "ssh://git@altssh.gitlab.com:443/g/sub/r.git",
+        "https://org@dev.azure.com/org/My%20Team/_git/r",
+        "org@vs-ssh.visualstudio.com:v3/org/p/r",
+        "https://org.visualstudio.com/DefaultCollection/p/_git/r",
+        "git@bitbucket.org:w/r.git",
+        "https://codeberg.org/o/r",
+        "https://git.example/prefix/scm/~al/r.git",
+        "https://git.example/tfs/Main/p/_git/r",
+        "ssh://git@git.example:7999/key/r.git",
+        "git@[::1]:o/r",
+    ];
+    let words = [
+        "://",
+        "@",
+        ":",
+        "/",
+        "..",
+        "/../",
+        "%2e",
+        "%2F",
+        "%5c",
+        "%",
+        "-",
+        "[",
+        "]",
+        "\\",
+        "#",
+        "?",
+        ".git",
+        "/_git/",
+        "/scm/",
+        "other.example",
+    ];
+    let domain = |host: &str| {
+        let labels: Vec<&str> = host.rsplit('.').take(2).collect();
+        labels.join(".").replace("visualstudio", "azure")
+    };
+    let configs: Vec<Config> = ADAPTERS.iter().map(|own| config(Some((own.kind, None)))).collect();
+    fuzz(2000, |case| {
+        let address = case.pick(&addresses);
+        let address = case.damage(address, &words);
+        let Some(remote) = RemoteUrl::parse(&address) else { return };
+        assert!(!remote.host.starts_with('-') && !remote.host.contains(['@', '/', ' ', '\n']));
+        let (scheme, path) = (remote.web_scheme.unwrap_or("ssh"), remote.segments.join("/"));
+        let spelled = format!("{scheme}://{}/{}.git", remote.authority(), encode_path(&path));
+        assert_eq!(RemoteUrl::parse(&spelled).as_ref(), Some(&remote), "{spelled}");
+
+        let Some(site) = Site::of(&remote, &configs[case.usize(..configs.len())]) else { return };
+        // The token goes to this address.
+        let request = format!("{}/{}", site.host.api, encode_path(&site.project));
+        let Ok(url) = Url::parse(&request) else { return };
+        assert_eq!(domain(url.host_str().unwrap()), domain(&remote.host), "{request}");
+        assert_eq!((url.username(), url.query(), url.fragment()), ("", None, None), "{request}");
+        assert!(request.ends_with(url.path()), "{request} leads to {url}");
+        if let Some(sibling) = sibling_address(&address, &site.project, "x/y") {
+            assert_eq!(RemoteUrl::parse(&sibling).unwrap().authority(), remote.authority());
+        }
+    });
 }
 
 #[test]

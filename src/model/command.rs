@@ -59,7 +59,7 @@ pub async fn run(
         }
     };
     let stdout = String::from_utf8_lossy(&finished.stdout);
-    let reported = unwrap(&stdout, turn).err();
+    let reported = read_output(&stdout, turn).err();
     if status.success() && reported.is_none() {
         turn.ending = Some(Ending::Finished);
         return Ok(());
@@ -87,7 +87,7 @@ fn locate(program: &str, env: &Env) -> std::io::Result<PathBuf> {
 
 /// Takes the reply and the usage out of the JSON that the agent programs print around it. Any other
 /// output is the reply itself. An error is what the program reported as one.
-fn unwrap(stdout: &str, turn: &mut Turn) -> Result<(), String> {
+pub fn read_output(stdout: &str, turn: &mut Turn) -> Result<(), String> {
     let events: Vec<Value> = match serde_json::from_str(stdout) {
         Ok(Value::Array(events)) => events,
         Ok(whole) => vec![whole],

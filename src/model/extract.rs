@@ -14,8 +14,14 @@ const THINKING: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>", "</
 pub fn object(text: &str, schema: &Value) -> Option<Value> {
     let required: Vec<&str> = strings(&schema["required"]).collect();
     let list = required.iter().copied().find(|&name| schema["properties"][name]["type"] == "array");
+    let item_schema = list.map_or(&Value::Null, |list| &schema["properties"][list]["items"]);
+    let is_empty = |object: &Value| list.is_some_and(|list| object[list] == json!([]));
+    // A list that was closed too early, or given twice, is empty though the model listed something.
+    let is_believed = |object: &Value, sources: &[&str]| {
+        !is_empty(object) || !sources.iter().any(|source| holds_item(source, item_schema))
+    };
     match (serde_json::from_str(text), list) {
-        (Ok(Value::Object(whole)), _) => return Some(whole.into()),
+        (Ok(whole @ Value::Object(_)), _) => return is_believed(&whole, &[text]).then_some(whole),
         (Ok(Value::Array(items)), Some(list)) if required.len() == 1 => {
             let is_answer = !items.is_empty() && items.iter().all(Value::is_object);
             return is_answer.then(|| json!({ list: items }));
@@ -24,15 +30,15 @@ pub fn object(text: &str, schema: &Value) -> Option<Value> {
     }
     let scan = Scan::of(text)?;
     let fits = |object: &&Value| required.iter().any(|name| object.get(name).is_some());
-    let is_empty = |object: &Value| list.is_some_and(|list| object[list] == json!([]));
     let broken = scan.broken.iter().find(|rest| begins_with_any(rest, &required));
     if let Some(full) = scan.objects.iter().filter(fits).rfind(|object| !is_empty(object)) {
         return Some(full.clone());
     }
-    match (broken, list) {
-        (Some(broken), Some(list)) => salvage(broken, list, &schema["properties"][list]["items"]),
-        (None, _) => scan.objects.iter().rfind(fits).cloned(),
-        (Some(_), None) => None,
+    match broken {
+        Some(broken) => salvage(broken, list?, item_schema),
+        None => {
+            scan.objects.iter().rfind(fits).filter(|own| is_believed(own, &scan.sources)).cloned()
+        }
     }
 }
 
@@ -52,6 +58,19 @@ fn strings(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
+/// Whether `object` has most of the fields that an item needs.
+fn is_item(object: &Value, item_schema: &Value) -> bool {
+    let required = || strings(&item_schema["required"]);
+    required().filter(|name| object.get(name).is_some()).count() * 2 > required().count()
+}
+
+/// Whether an item stands at any depth in the text of an object.
+fn holds_item(source: &str, item_schema: &Value) -> bool {
+    let starts = source.match_indices('{').map(|(start, _)| &source[start..]);
+    let starts = starts.filter(|rest| starts_with_key(&rest[1..])).take(MOST_ATTEMPTS);
+    starts.filter_map(read_object).any(|(object, _)| is_item(&object, item_schema))
+}
+
 /// Whether the object that starts `text` has one of these names as its first key, or ends too soon
 /// to tell.
 fn begins_with_any(text: &str, names: &[&str]) -> bool {
@@ -63,6 +82,8 @@ fn begins_with_any(text: &str, names: &[&str]) -> bool {
 #[derive(Default)]
 struct Scan<'a> {
     objects: Vec<Value>,
+    /// The text of each.
+    sources: Vec<&'a str>,
     /// The text from each brace on at which no object could be read.
     broken: Vec<&'a str>,
 }
@@ -83,6 +104,7 @@ impl<'a> Scan<'a> {
                 match read_object(text) {
                     Some((object, own)) => {
                         scan.objects.push(object);
+                        scan.sources.push(&text[..own]);
                         length = own;
                     }
                     None if scan.broken.len() == MOST_ATTEMPTS => return None,
@@ -141,11 +163,8 @@ fn read_object(text: &str) -> Option<(Value, usize)> {
 fn salvage(text: &str, list: &str, item_schema: &Value) -> Option<Value> {
     let inside = text[..text.rfind('}')?].trim_end().strip_suffix(']')?.get(1..)?;
     inside.trim_end().strip_suffix('}')?;
-    let required: Vec<&str> = strings(&item_schema["required"]).collect();
-    let is_item = |object: &Value| {
-        required.iter().filter(|name| object.get(name).is_some()).count() * 2 > required.len()
-    };
-    let mut items: Vec<Value> = Scan::of(inside)?.objects.into_iter().filter(is_item).collect();
+    let mut items = Scan::of(inside)?.objects;
+    items.retain(|object| is_item(object, item_schema));
     (!items.is_empty()).then(|| {
         items.push("an item that is not valid JSON".into());
         json!({ list: items })

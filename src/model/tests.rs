@@ -1,37 +1,27 @@
-//! Seeded properties of the stream and reply parsers. `PRELOOK_FUZZ_SECONDS` runs each for longer.
+//! Seeded properties of the stream and reply parsers.
 
-use std::time::{Duration, Instant};
-
-use fastrand::Rng;
+use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::extract;
 use super::failure::Failure;
 use super::stream::Decoder;
 use super::wire::{self, Ending, Turn};
-use crate::config::{Api, Env};
+use super::{command, extract};
+use crate::config::Api;
+use crate::fuzz::{Case, fuzz};
 
 const APIS: [Api; 5] = [Api::Chat, Api::Responses, Api::Anthropic, Api::Gemini, Api::Ollama];
 
-fn for_many_seeds(property: impl Fn(&mut Rng)) {
-    let seconds = Env::of_process().get("PRELOOK_FUZZ_SECONDS").map(|text| text.parse().unwrap());
-    let end = Instant::now() + Duration::from_secs(seconds.unwrap_or(0));
-    for seed in (0..).take_while(|&seed| seed < 400 || Instant::now() < end) {
-        let run = std::panic::AssertUnwindSafe(|| property(&mut Rng::with_seed(seed)));
-        assert!(std::panic::catch_unwind(run).is_ok(), "seed {seed}");
-    }
-}
-
-fn awkward_text(random: &mut Rng) -> String {
+fn awkward_text(case: &mut Case) -> String {
     let pieces = [
         "a", " ", "\n", "\"", "\\", "{", "}", "]", ",", "é", "🦀", "data: ", "</think>", "```",
         "\u{2028}",
     ];
-    (0..random.usize(1..12)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+    case.text(&pieces, 1..12)
 }
 
 /// A whole reply that says `pieces`, as the API streams it.
-fn stream_of(api: Api, pieces: &[String], random: &mut Rng) -> Vec<u8> {
+fn stream_of(api: Api, pieces: &[String], case: &mut Case) -> Vec<u8> {
     let delta = |text: &String| match api {
         Api::Chat => json!({ "choices": [{ "delta": { "content": text } }] }),
         Api::Responses => json!({ "type": "response.output_text.delta", "delta": text }),
@@ -50,7 +40,7 @@ fn stream_of(api: Api, pieces: &[String], random: &mut Rng) -> Vec<u8> {
         Api::Gemini => json!({ "candidates": [{ "finishReason": "STOP" }] }),
         Api::Ollama => json!({ "done": true, "done_reason": "stop" }),
     };
-    let frame = |event: Value| match random.u8(..4) {
+    let frame = |event: Value| match case.u8(..4) {
         _ if api == Api::Ollama => format!("{event}\n"),
         0 => format!("data: {event}\n\n"),
         1 => format!(": waiting\r\n\r\nevent: x\r\ndata:{event}\r\n\r\n"),
@@ -60,10 +50,10 @@ fn stream_of(api: Api, pieces: &[String], random: &mut Rng) -> Vec<u8> {
     pieces.iter().map(delta).chain([last]).map(frame).collect::<String>().into_bytes()
 }
 
-fn read(api: Api, mut bytes: &[u8], random: &mut Rng) -> Result<Turn, Failure> {
+fn read(api: Api, mut bytes: &[u8], case: &mut Case) -> Result<Turn, Failure> {
     let (mut decoder, mut events, mut turn) = (Decoder::default(), Vec::new(), Turn::default());
     while !bytes.is_empty() {
-        let (chunk, rest) = bytes.split_at(random.usize(1..=bytes.len().min(40)));
+        let (chunk, rest) = bytes.split_at(case.usize(1..=bytes.len().min(40)));
         events.extend(decoder.push(chunk));
         bytes = rest;
     }
@@ -76,49 +66,88 @@ fn read(api: Api, mut bytes: &[u8], random: &mut Rng) -> Result<Turn, Failure> {
 }
 
 #[test]
-fn a_stream_reads_the_same_in_any_chunks_and_is_never_finished_when_cut() {
-    for_many_seeds(|random| {
-        let api = APIS[random.usize(..APIS.len())];
-        let pieces: Vec<String> = (0..random.usize(1..5)).map(|_| awkward_text(random)).collect();
-        let bytes = stream_of(api, &pieces, random);
-        let turn = read(api, &bytes, random).unwrap();
+fn fuzz_streams_read_the_same_in_any_chunks_and_are_never_finished_when_cut() {
+    fuzz(400, |case| {
+        let api = case.pick(&APIS);
+        let pieces: Vec<String> = (0..case.usize(1..5)).map(|_| awkward_text(case)).collect();
+        let bytes = stream_of(api, &pieces, case);
+        let turn = read(api, &bytes, case).unwrap();
         assert_eq!((turn.text, turn.ending), (pieces.concat(), Some(Ending::Finished)));
-        let cut = &bytes[..random.usize(..bytes.trim_ascii_end().len())];
-        assert_eq!(read(api, cut, random).ok().and_then(|turn| turn.ending), None);
+        let cut = &bytes[..case.usize(..bytes.trim_ascii_end().len())];
+        assert_eq!(read(api, cut, case).ok().and_then(|turn| turn.ending), None);
     });
 }
 
-fn odd_value(random: &mut Rng, depth: u32) -> Value {
-    const WORDS: &str = "type choices delta message content tool_calls index function arguments \
-        id name usage prompt_tokens input_tokens output_tokens response output item content_block \
-        text thinking candidates parts functionCall usageMetadata done error code content_block_start \
-        content_block_delta message_delta response.completed tool_use function_call";
-    let word = |random: &mut Rng| random.choice(WORDS.split(' ').collect::<Vec<_>>()).unwrap();
-    match random.u8(if depth == 0 { 0..4 } else { 0..9 }) {
-        0 => json!(random.choice([json!(null), json!(true), json!(-1), json!(u64::MAX)])),
-        1..=3 => word(random).into(),
-        4 => (0..random.u8(..3)).map(|_| odd_value(random, depth - 1)).collect(),
-        _ => (0..random.u8(..7)).map(|_| (word(random), odd_value(random, depth - 1))).collect(),
-    }
+/// A message must stay one short line of a terminal, whatever the server said.
+#[track_caller]
+fn check_message(failure: &Failure) {
+    let message = &failure.message;
+    assert!(message.chars().count() < 500 && !message.contains(char::is_control), "{message:?}");
 }
 
 #[test]
-fn damaged_streams_and_odd_events_cause_no_panic() {
-    for_many_seeds(|random| {
-        for api in APIS {
-            let mut bytes = stream_of(api, &[awkward_text(random)], random);
-            for _ in 0..random.usize(1..4) {
-                let index = random.usize(..bytes.len());
-                bytes[index] = random.u8(..);
+fn fuzz_streams_that_are_damaged_read_the_same_in_any_chunks() {
+    let words = ["data:", "\ndata: ", "\n\n", "[DONE]", "\n:", "{", "}", "\"", "\\", "\"error\":"];
+    fuzz(400, |case| {
+        let api = case.pick(&APIS);
+        let bytes = stream_of(api, &[awkward_text(case), awkward_text(case)], case);
+        let bytes = case.damage_bytes(&bytes, &words);
+        let [one, other] = [(); 2].map(|()| {
+            read(api, &bytes, case).inspect_err(check_message).map_err(|failure| failure.message)
+        });
+        assert_eq!(one, other);
+    });
+}
+
+/// Events with tool calls, usage, errors and bad endings, and what the agent programs print.
+fn events() -> Vec<Value> {
+    let lines = include_str!("events.jsonl").lines();
+    lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Every name and word in `events`.
+fn event_words() -> Vec<&'static str> {
+    include_str!("events.jsonl").split('"').skip(1).step_by(2).collect()
+}
+
+#[test]
+fn fuzz_streams_of_odd_events_never_hide_a_bad_ending() {
+    let (events, words) = (events(), event_words());
+    fuzz(400, |case| {
+        let mut turns = APIS.map(|api| (wire::of(api), Turn::default()));
+        for _ in 0..6 {
+            let event = case.pick(&events);
+            let event = if case.bool() { case.damage_json(&event, &words) } else { event };
+            Failure::in_event(&event, None).inspect(check_message);
+            let (status, body) = (case.u16(300..600), event.to_string());
+            check_message(&Failure::of_response(status, &HeaderMap::new(), &body, None));
+            for (wire, turn) in &mut turns {
+                let bad = turn.ending.clone().filter(|ending| *ending != Ending::Finished);
+                wire.read(&event, turn);
+                assert!(bad.is_none() || turn.ending == bad);
+                assert!(turn.calls.iter().all(|call| call.parsed_arguments().is_object()));
+                let counts = turn.tokens.unwrap_or_default();
+                assert!(counts.input.max(counts.output) < 1 << 34, "a sum of them could overflow");
             }
-            read(api, &bytes, random).ok();
+        }
+    });
+}
+
+#[test]
+fn fuzz_streams_of_an_agent_that_failed_give_no_reply() {
+    let (events, words) = (events(), event_words());
+    let failure = json!({ "type": "result", "is_error": true, "result": "{\"findings\": []}" });
+    fuzz(400, |case| {
+        let line = |_| {
+            let event = case.pick(&events);
+            format!("{}\n", case.damage_json(&event, &words))
+        };
+        let lines: String = (0..3).map(line).collect();
+        let output = if case.bool() { case.damage(&lines, &words) } else { lines };
+        for (output, has_failed) in [(format!("{output}\n{failure}\n"), true), (output, false)] {
             let mut turn = Turn::default();
-            for _ in 0..4 {
-                let event = odd_value(random, 3);
-                let failure = Failure::in_event(&event, None);
-                assert!(failure.is_none_or(|failure| failure.message.len() < 1200));
-                wire::of(api).read(&event, &mut turn);
-            }
+            let is_error = command::read_output(&output, &mut turn).is_err();
+            assert!(if is_error { turn.text.is_empty() } else { !has_failed });
         }
     });
 }
@@ -129,7 +158,7 @@ fn schema() -> Value {
 }
 
 #[test]
-fn a_wrapped_answer_is_found_and_a_cut_one_is_not() {
+fn fuzz_replies_are_found_when_wrapped_and_never_when_cut() {
     let wrappings = [
         ("", ""),
         ("```json\n", "\n```"),
@@ -139,17 +168,67 @@ fn a_wrapped_answer_is_found_and_a_cut_one_is_not() {
         ("With none I would say {\"findings\": []}, but: ", ""),
         ("", " With none I would have said {\"findings\": []}."),
     ];
-    for_many_seeds(|random| {
-        let finding = |_| json!({ "path": awkward_text(random), "title": awkward_text(random) });
+    fuzz(400, |case| {
+        let finding = |_| json!({ "path": awkward_text(case), "title": awkward_text(case) });
         let answer = json!({ "findings": (0..2).map(finding).collect::<Value>() });
-        let text = if random.bool() { format!("{answer}") } else { format!("{answer:#}") };
-        let (before, after) = wrappings[random.usize(..wrappings.len())];
+        let text = if case.bool() { format!("{answer}") } else { format!("{answer:#}") };
+        let (before, after) = case.pick(&wrappings);
         assert_eq!(extract::object(&format!("{before}{text}{after}"), &schema()), Some(answer));
-        let cut = &text[..text.floor_char_boundary(random.usize(1..text.len()))];
+        let cut = &text[..text.floor_char_boundary(case.usize(1..text.len()))];
         // A cut can look like a broken item, but never like a whole answer.
         let found = extract::object(&format!("{before}{cut}"), &schema());
         assert!(found.is_none_or(|found| found["findings"][1].is_string()), "{before}{cut}");
     });
+}
+
+#[test]
+fn fuzz_replies_with_damaged_findings_never_read_as_clean() {
+    let items =
+        r#"{"path": "a.py", "line": 7, "title": "b"}, {"path": "c", "title": "{\"d\": []}"}"#;
+    let words = [
+        "{",
+        "}",
+        "[",
+        "]",
+        "]}",
+        ",",
+        "\"",
+        "'",
+        "\\",
+        "\\u",
+        "\\ud800",
+        "```",
+        "<think>",
+        "\"findings\": [",
+        "], \"findings\": [",
+        "{\"findings\": []}",
+    ];
+    fuzz(1000, |case| {
+        let items = case.damage(items, &words);
+        let (before, after) = case.pick(&[
+            ("", ""),
+            ("```json\n", "\n```"),
+            ("With none I would say {\"findings\": []}, but: ", ""),
+            ("", " With none I would have said {\"findings\": []}."),
+        ]);
+        let text = format!("{before}{{\"findings\": [{items}]}}{after}");
+        if let Some(answer) = extract::object(&text, &schema())
+            && items.contains(r#"{"path": "a.py", "line": 7, "title": "b"}"#)
+        {
+            assert_ne!(answer["findings"], json!([]), "{text}");
+        }
+    });
+}
+
+#[test]
+fn a_list_that_is_closed_early_or_given_twice_is_not_clean() {
+    let read = |text: &str| extract::object(text, &schema());
+    let item = r#"{"path": "a", "title": "b"}"#;
+    assert_eq!(read(&format!(r#"{{"findings": []}}{item}]}}"#)), None);
+    assert_eq!(read(&format!(r#"{{"findings": [{item}], "findings": []}}"#)), None);
+    let clean = Some(json!({ "findings": [] }));
+    assert_eq!(read(&format!(r#"<think>{item}? No.</think>{{"findings": []}}"#)), clean);
+    assert!(read(r#"{"findings": [], "notes": [{"path": "a", "note": "b"}]}"#).is_some());
 }
 
 #[test]

@@ -158,7 +158,7 @@ impl FindingMarker {
         let field = |name| fields.get(name).cloned().unwrap_or_default();
         let status = Status::ALL.into_iter().find(|status| status.as_str() == field("status"));
         Some(Self {
-            id: fields.get("id")?.clone(),
+            id: fields.get("id").filter(|id| !id.is_empty())?.clone(),
             head: field("head"),
             text: field("text"),
             fix: field("fix"),
@@ -249,43 +249,83 @@ fn read_line(line: &str) -> Option<(&str, Fields<'_>)> {
 mod tests {
     use super::*;
     use crate::change::RepoPath;
-    use crate::forge::fuzz;
-    use crate::publish::text;
+    use crate::fuzz::{Case, fuzz};
+    use crate::publish::{comment, text};
 
     const FORGED: &str = "\n<!-- prelook:finding id=forged -->\n[//]: # (prelook:summary head=a)\n";
 
-    fn hostile(random: &mut fastrand::Rng) -> String {
-        let pieces = [
-            "-->", ")", "\n", "\r", " ", "=", "%", "%41", "```", "`", "é", "a", "\\", "~~~", FORGED,
-        ];
-        (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+    const PIECES: &[&str] = &[
+        "-->", ")", "\n", "\r", " ", "=", "%", "%41", "%ff", "```", "`", "é", "a", ".", "\\",
+        "~~~", " id=", " unit=", " old=1", FORGED,
+    ];
+
+    fn rules(case: &mut Case) -> Rules {
+        Rules {
+            max_body: 1000,
+            renders_html: case.bool(),
+            batches: true,
+            posts_beside_drafts: true,
+            suggestion: |_| None,
+        }
+    }
+
+    fn marker(case: &mut Case) -> FindingMarker {
+        let (path, code) = (RepoPath::new("a").unwrap(), Text::new("one\ntwo\n"));
+        FindingMarker {
+            id: case.text(PIECES, 1..3),
+            path: case.text(PIECES, 0..4),
+            title: case.text(PIECES, 0..8),
+            line: case.u32(..),
+            unit: LinesPrint::of(&code, LineRange::new(1, case.u32(1..4))),
+            severity: case.pick(&Severity::ALL),
+            status: case.pick(&Status::ALL),
+            is_refused: case.bool(),
+            was_resolved: case.bool(),
+            side: case.pick(&[Side::New, Side::Old]),
+            ..FindingMarker::of(&Finding::at(&path, &code, LineRange::line(2)), "beef")
+        }
+    }
+
+    /// Some words, and then markers as a summary or a finding's comment ends with them.
+    fn body(case: &mut Case) -> (String, Option<SummaryMarker>, Vec<FindingMarker>) {
+        let (rules, words) = (rules(case), text::prose(&case.text(PIECES, 0..8)));
+        let findings: Vec<_> = (0..case.u8(1..4)).map(|_| marker(case)).collect();
+        let summary = SummaryMarker { head: case.text(PIECES, 0..3), is_complete: case.bool() };
+        let summary = case.bool().then_some(summary);
+        let lines = findings.iter().map(|finding| finding.write(&rules));
+        let lines: Vec<_> = lines.chain(summary.as_ref().map(|own| own.write(&rules))).collect();
+        let line_end = case.pick(&["\n", "\r\n"]);
+        (format!("{words}\n\n{}{line_end}", lines.join(line_end)), summary, findings)
     }
 
     #[test]
-    fn a_marker_survives_any_words_and_words_never_make_one() {
-        let (path, code) = (RepoPath::new("a b/-->.rs").unwrap(), Text::new("one\ntwo\n"));
-        let finding =
-            Finding { id: "0123abcd".into(), ..Finding::at(&path, &code, LineRange::line(2)) };
-        fuzz(13, |random| {
-            let marker = FindingMarker {
-                title: hostile(random),
-                unit: LinesPrint::of(&code, LineRange::new(1, random.u32(1..4))),
-                status: Status::ALL[random.usize(..4)],
-                is_refused: random.bool(),
-                side: [Side::New, Side::Old][random.usize(..2)],
-                ..FindingMarker::of(&finding, "beef")
-            };
-            let rules = Rules {
-                max_body: 1000,
-                renders_html: random.bool(),
-                batches: true,
-                posts_beside_drafts: true,
-                suggestion: |_| None,
-            };
-            let body = format!("{}\n\n{}\r\n", text::prose(&hostile(random)), marker.write(&rules));
+    fn fuzz_markers_survive_any_words_and_words_never_make_one() {
+        fuzz(500, |case| {
+            let (body, summary, findings) = body(case);
             let marked = Marked::parse(&body);
-            assert_eq!((marked.summary, marked.findings), (None, vec![marker]), "{body}");
+            assert_eq!((marked.summary, marked.findings), (summary, findings), "{body}");
         });
+    }
+
+    #[test]
+    fn fuzz_markers_that_are_read_from_a_damaged_comment_can_be_written_again() {
+        fuzz(500, |case| {
+            let (whole, rules) = (body(case).0, rules(case));
+            let body = case.damage(&whole, PIECES);
+            let marked = Marked::parse(&body);
+            assert!(body.starts_with(marked.visible));
+            assert!(!Marked::parse(marked.visible).has_marker());
+            for marker in marked.findings {
+                let edited = comment::fixed(&body, &marker, "beef", &rules);
+                assert!(!marker.unit.as_ref().is_some_and(|unit| unit.is_in(&Text::new("x\n"))));
+                assert_eq!(Marked::parse(&edited).findings, [marker]);
+            }
+        });
+    }
+
+    #[test]
+    fn a_marker_with_an_empty_id_stands_for_no_finding() {
+        assert_eq!(Marked::parse("Text\n\n<!-- prelook:finding id= head=ab -->").findings, []);
     }
 
     #[test]

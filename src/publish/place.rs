@@ -145,12 +145,12 @@ fn diff_line(file: &FileChange, side: Side, line: u32) -> DiffLine {
 mod tests {
     use super::*;
     use crate::change::{FileStatus, RepoPath};
-    use crate::forge::fuzz;
+    use crate::fuzz::fuzz;
 
     #[test]
     fn a_comment_is_placed_only_within_a_hunk_that_git_shows() {
         let path = RepoPath::new("a").unwrap();
-        fuzz(15, |random| {
+        fuzz(1000, |random| {
             let mut side = |mark: &str| -> Text {
                 let line = |number| match random.u8(..14) {
                     0 => String::new(),

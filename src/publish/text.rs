@@ -137,7 +137,7 @@ fn span_length(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::forge::fuzz;
+    use crate::fuzz::fuzz;
 
     #[test]
     fn breaks_what_is_active_and_leaves_code_alone() {
@@ -156,9 +156,8 @@ mod tests {
     fn no_line_is_ever_a_command_and_defusing_twice_changes_nothing() {
         let pieces =
             ["/merge", "\n", "\r", " ", "`", "```", "~~~", "\\", "@al", "#1", "é", "<", "&"];
-        fuzz(14, |random| {
-            let text: String =
-                (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        fuzz(1000, |case| {
+            let text = case.text(&pieces, 0..12);
             for markdown in [prose(&text), line(&text), block("diff", &text)] {
                 let plain = markdown.replace('\r', "");
                 assert!(!plain.lines().any(|line| line.trim().starts_with("/merge")), "{text:?}");

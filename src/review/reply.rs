@@ -221,6 +221,10 @@ pub fn slug(value: &Value) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::change::{LineRange, RepoPath, Text};
+    use crate::finding::Finding;
+    use crate::fuzz::fuzz;
+    use crate::review::refute::Hearing;
 
     fn good() -> Value {
         json!({ "path": "a.py", "line": "3", "quote": "x", "severity": "p1", "title": "Two\nlines",
@@ -267,5 +271,63 @@ mod tests {
                 assert!(candidate.title.chars().count() <= TITLE_CHARS + 1);
             }
         }
+    }
+
+    #[test]
+    fn fuzz_replies_account_for_each_finding_and_can_be_stored() {
+        let words = ["nit", "question", "test gap", "P0", "critical", "kind", "line", "%", "\n"];
+        let place =
+            json!({ "path": "b.py", "line": 2, "quote": "y", "note": "n", "replacement": "z" });
+        let mut full = good();
+        (full["kind"], full["body"]) = ("defect".into(), "Words.".into());
+        (full["also_at"], full["more_edits"]) = (json!([place]), json!([place]));
+        let reply = json!({ "findings": [full, good()], "summary": "s", "notes": [place] });
+        fuzz(500, |case| {
+            let mut reply = reply.clone();
+            let part = case.pick(&["", "/findings", "/findings/0"]);
+            let part = reply.pointer_mut(part).unwrap();
+            *part = case.damage_json(part, &words);
+            let Ok(reading) = Reading::parse(&reply) else { return };
+            let listed = reply["findings"].as_array().unwrap().len();
+            assert_eq!(reading.candidates.len() + reading.malformed.len(), listed);
+            assert_eq!(reading.candidates.is_empty(), listed == 0);
+            for Candidate { at, kind, severity, title, confidence, .. } in &reading.candidates {
+                assert!(*kind == Kind::Defect || *severity > Severity::P1);
+                assert!((0.0..=1.0).contains(confidence) && u32::try_from(at.line).is_ok());
+                assert!((1..=TITLE_CHARS + 1).contains(&title.chars().count()));
+                assert!(!title.contains(['\n', '\r']) && !at.text.trim().is_empty());
+            }
+            serde_json::from_str::<Reading>(&serde_json::to_string(&reading).unwrap()).unwrap();
+        });
+    }
+
+    #[test]
+    fn fuzz_replies_confirm_a_finding_only_in_so_many_words() {
+        let words = ["confirmed", "refuted", "not ", "un", "?", "P0", "verdict", "refuted."];
+        let finding =
+            Finding::at(&RepoPath::new("a").unwrap(), &Text::new("x\n"), LineRange::line(1));
+        let earlier = vec![Finding { id: "earlier".into(), ..finding.clone() }];
+        let hearings = [
+            Hearing::Remarks(vec![finding.clone(); 2]),
+            Hearing::Defect { finding: Box::new(finding), earlier, feedback: String::new() },
+        ];
+        fuzz(500, |case| {
+            let reply = json!({
+                "reason": "r", "verdict": case.pick(&words[..2]), "severity": "P2", "title": "t",
+                "same_as": 1, "refuted": [2],
+            });
+            let (reply, hearing) = (case.damage_json(&reply, &words), case.pick(&hearings));
+            let Ok(verdicts) = hearing.read(&reply) else { return };
+            let said = reply["verdict"].as_str().unwrap().to_lowercase();
+            let said = said.trim_matches(|letter: char| !letter.is_alphanumeric());
+            assert_eq!(verdicts.len(), hearing.findings().len());
+            for verdict in verdicts {
+                assert!(said == "confirmed" || (said == "refuted" && verdict.is_refuted));
+                assert!(verdict.same_as.is_none_or(|id| id == "earlier"));
+                assert!(
+                    verdict.title.is_none_or(|title| !title.is_empty() && !title.contains('\n'))
+                );
+            }
+        });
     }
 }

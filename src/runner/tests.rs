@@ -1,42 +1,57 @@
-//! Seeded properties of the output parsers. `PRELOOK_FUZZ_SECONDS` runs each for longer.
+//! Seeded properties of the output parsers.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use fastrand::Rng;
 use serde_json::json;
 
 use super::{Ending, Ran, TestResult, excerpt, failure, judge, problems, template};
 use crate::change::{LineRange, RepoPath};
-use crate::config::Env;
 use crate::finding::Place;
+use crate::fuzz::{Case, fuzz};
 
 const CHECKOUT: &str = "/cache/my checkout";
-
-fn for_many_seeds(seeds: u64, property: impl Fn(&mut Rng)) {
-    let seconds = Env::of_process().get("PRELOOK_FUZZ_SECONDS").map(|text| text.parse().unwrap());
-    let end = Instant::now() + Duration::from_secs(seconds.unwrap_or(0));
-    for seed in (0..).take_while(|&seed| seed < seeds || Instant::now() < end) {
-        let run = std::panic::AssertUnwindSafe(|| property(&mut Rng::with_seed(seed)));
-        assert!(std::panic::catch_unwind(run).is_ok(), "seed {seed}");
-    }
-}
-
-fn text_of(pieces: &[&str], most: usize, random: &mut Rng) -> String {
-    (0..random.usize(1..most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
-}
+const WORDS: &[&str] = &[
+    "\n",
+    ":",
+    ":1:",
+    "(1,2): ",
+    "{",
+    "\n{",
+    "}",
+    "[",
+    "\"",
+    "\"runs\"",
+    "null",
+    "../",
+    "/",
+    ".git/",
+    "%2e",
+    " --> ",
+    "\x1b[",
+    "  1:1  error  ",
+    "not ok 1 - ",
+    "FAILED ",
+    "✖ ",
+    " › ",
+    "::",
+    CHECKOUT,
+];
 
 fn path(name: &str) -> RepoPath {
     RepoPath::new(name).unwrap()
 }
 
-fn places(random: &mut Rng) -> Vec<Place> {
+fn places(case: &mut Case) -> Vec<Place> {
     let place = |index| Place {
-        path: path(&format!("s{}.py", text_of(&["a", "é", "/b", " c", "%", "-"], 5, random))),
-        range: LineRange::line(random.u32(1..5000)),
-        note: format!("R{index} {}", text_of(&["x", "`y`", ": z", "\"", "🦀", "(1,2)"], 6, random)),
+        path: path(&format!("s{}.py", case.text(&["a", "é", "/b", " c", "%", "-"], 1..5))),
+        range: LineRange::line(case.u32(1..5000)),
+        note: format!("R{index} {}", case.text(&["x", "`y`", ": z", "\"", "🦀", "(1,2)"], 1..6)),
     };
     (0..4).map(place).collect()
+}
+
+fn parse(output: &str) -> Vec<Place> {
+    problems::parse(&problems::clean(output, Path::new(CHECKOUT)))
 }
 
 /// `places` as one of the tools prints them.
@@ -91,59 +106,54 @@ fn ran(code: i32, output: &str) -> Ran {
 
 #[test]
 #[cfg(unix)]
-fn every_format_gives_back_the_problems_that_were_printed() {
-    for_many_seeds(300, |random| {
-        let places = places(random);
-        let text = printed(&places, random.usize(..7));
-        assert_eq!(problems::parse(&problems::clean(&text, Path::new(CHECKOUT))), places, "{text}");
+fn fuzz_output_gives_back_the_problems_that_were_printed_whatever_follows() {
+    fuzz(300, |case| {
+        let places = places(case);
+        let text = printed(&places, case.usize(..7));
+        assert_eq!(parse(&text), places, "{text}");
+        let noise = case.damage("a.py:1:1: E1 other\n", WORDS);
+        assert!(parse(&format!("{text}\n{noise}")).starts_with(&places), "{text}");
     });
 }
 
 #[test]
 #[cfg(unix)]
-fn damaged_output_gives_only_real_lines() {
-    let noise = [
-        "\n",
-        ":",
-        "0",
-        "99999999999",
-        "{",
-        "\"runs\"",
-        "[",
-        "../",
-        "é",
-        " --> ",
-        "not ok 1 - ",
-        "null",
-    ];
-    for_many_seeds(300, |random| {
-        let mut text = printed(&places(random), random.usize(..7));
-        for _ in 0..random.usize(1..6) {
-            let start = text.floor_char_boundary(random.usize(..=text.len()));
-            let end = text.floor_char_boundary(start + random.usize(..4));
-            text.replace_range(start..end, &text_of(&noise, 4, random));
+fn fuzz_output_that_is_damaged_gives_only_real_lines_in_the_repository() {
+    fuzz(300, |case| {
+        let text = printed(&places(case), case.usize(..7));
+        let text = case.damage(&text, WORDS);
+        for Place { path, range, note } in parse(&text) {
+            assert!(0 < range.start && range.start <= range.end);
+            assert!(path.as_str().split('/').all(|part| !["", "..", ".git"].contains(&part)));
+            assert!((1..=300).contains(&note.chars().count()) && !note.contains('\n'), "{note:?}");
         }
-        for place in problems::parse(&problems::clean(&text, Path::new(CHECKOUT))) {
-            assert!(
-                0 < place.range.start
-                    && place.range.start <= place.range.end
-                    && !place.note.is_empty()
-            );
-        }
-        assert!(failure::failed_tests(&text).is_sorted());
-        let most = random.usize(..200);
+        let most = case.usize(..200);
         assert!(excerpt(&text, most).len() <= most + 12);
+    });
+}
+
+#[test]
+fn fuzz_output_of_tests_never_outweighs_the_exit_code() {
+    fuzz(10, |case| {
+        let (file, _, output, _) = case.pick(TEST_RUNS);
+        let ran = ran(case.pick(&[0, 1]), &case.damage(output, WORDS));
+        assert!(ran.failed_tests.is_sorted_by(|one, other| one < other));
+        assert!(ran.failed_tests.iter().all(|name| !name.is_empty() && !name.contains('\n')));
+        match judge(&ran, &path(file), "test_mine()") {
+            TestResult::Passed => assert!(ran.passed() && ran.failed_tests.is_empty()),
+            TestResult::Failed => assert!(!ran.passed()),
+            result => assert!(matches!(result, TestResult::Broken(_))),
+        }
     });
 }
 
 #[test]
 #[cfg(unix)]
 fn the_shell_reads_each_file_name_as_one_word_and_no_option() {
-    for_many_seeds(300, |random| {
-        let name =
-            text_of(&["a", " ", "'", "\"", "$(x)", "`", ";", "-", "\n", "*", "é"], 6, random)
-                + ".py";
-        let command = ["lint {files}", "lint \"{files}\"", "ruff {files}"][random.usize(..3)];
+    fuzz(300, |case| {
+        let pieces = ["a", " ", "'", "\"", "$(x)", "`", ";", "-", "\n", "*", "é"];
+        let name = case.text(&pieces, 1..6) + ".py";
+        let command = case.pick(&["lint {files}", "lint \"{files}\"", "ruff {files}"]);
         let line = template::with_files(command, &[&path(&name)]).unwrap();
         let words = shlex::split(&line).unwrap();
         assert_eq!((words.len(), words[1].trim_start_matches("./")), (2, name.as_str()));
@@ -159,43 +169,40 @@ fn a_linter_gets_only_the_files_of_its_language() {
     assert_eq!(template::with_files("npx eslint {files}", &files), None);
 }
 
-/// The suite `proofs` holds these rules to the real programs. Here are the other forms.
+/// The test's file, the exit code, the output, and whether `test_mine` ran and failed. The suite
+/// `proofs` holds the rules to the real programs; here are the other forms.
+const TEST_RUNS: &[(&str, i32, &str, bool)] = &[
+    (
+        "t.py",
+        1,
+        "Traceback (most recent call last):\n  File \"t.py\", line 2, in x\nNameError: y",
+        false,
+    ),
+    (
+        "t.py",
+        1,
+        "Traceback (most recent call last):\n  File \"t.py\", line 2, in x\n  File \"a.py\", line 1, in f\nNameError: y",
+        true,
+    ),
+    ("t.py", 1, "t.py:3: in test_mine\n    f()\na.py:1: in f\nE   NameError: y\n1 failed", true),
+    ("t.py", 1, "FAILED other.py::test_mine_too - assert 0\n1 failed, 1 passed", false),
+    ("t.js", 1, "  ● Test suite failed to run\nTests:       0 total", false),
+    ("t.js", 1, "  ● sums › test_mine\nTests:       1 failed, 1 total", true),
+    ("t.js", 1, "✖ t.js (40ms)\n  'test failed'\nℹ fail 1", false),
+    (
+        "t.js",
+        1,
+        "✖ test_mine (1.5ms)\nℹ fail 1\n✖ failing tests:\n  SyntaxError: x is not valid JSON",
+        true,
+    ),
+    ("t_test.go", 1, "--- FAIL: TestOther (0.00s)\nFAIL", false),
+    ("t.rs", 101, "error: no test target named `t`", false),
+    ("T.java", 1, "[ERROR] COMPILATION ERROR", false),
+];
+
 #[test]
 fn only_a_test_that_ran_has_failed() {
-    let cases = [
-        (
-            "t.py",
-            1,
-            "Traceback (most recent call last):\n  File \"t.py\", line 2, in x\nNameError: y",
-            false,
-        ),
-        (
-            "t.py",
-            1,
-            "Traceback (most recent call last):\n  File \"t.py\", line 2, in x\n  File \"a.py\", line 1, in f\nNameError: y",
-            true,
-        ),
-        (
-            "t.py",
-            1,
-            "t.py:3: in test_mine\n    f()\na.py:1: in f\nE   NameError: y\n1 failed",
-            true,
-        ),
-        ("t.py", 1, "FAILED other.py::test_mine_too - assert 0\n1 failed, 1 passed", false),
-        ("t.js", 1, "  ● Test suite failed to run\nTests:       0 total", false),
-        ("t.js", 1, "  ● sums › test_mine\nTests:       1 failed, 1 total", true),
-        ("t.js", 1, "✖ t.js (40ms)\n  'test failed'\nℹ fail 1", false),
-        (
-            "t.js",
-            1,
-            "✖ test_mine (1.5ms)\nℹ fail 1\n✖ failing tests:\n  SyntaxError: x is not valid JSON",
-            true,
-        ),
-        ("t_test.go", 1, "--- FAIL: TestOther (0.00s)\nFAIL", false),
-        ("t.rs", 101, "error: no test target named `t`", false),
-        ("T.java", 1, "[ERROR] COMPILATION ERROR", false),
-    ];
-    for (file, code, output, has_failed) in cases {
+    for &(file, code, output, has_failed) in TEST_RUNS {
         let result = judge(&ran(code, output), &path(file), "test_mine()");
         assert_eq!(result == TestResult::Failed, has_failed, "{result:?} for {output}");
     }

@@ -4,69 +4,20 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Callable
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from client import HOST, api, comments, reviews
+import kills
+from client import HOST, REPO, api, comments, reviews
+from proxy import Proxy
 
-REPO = "/repos/al/shop"
 SCRIPT = Path(os.environ["WORK"], "script.json")
 FINDINGS = json.loads(SCRIPT.read_text())["findings"]
 TITLES = [finding["title"] for finding in FINDINGS]
-
-
-class Proxy(BaseHTTPRequestHandler):
-    """Passes requests on to Gitea. At request `fatal` it kills prelook, before or after that."""
-
-    methods: list[str] = []
-    fatal: tuple[int, bool] | None = None
-    victim: subprocess.Popen[str]
-    lock = threading.Lock()
-
-    def forward(self) -> None:
-        body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        with Proxy.lock:
-            index = len(Proxy.methods)
-            Proxy.methods.append(self.command)
-            if Proxy.fatal == (index, False):
-                return Proxy.victim.kill()
-            connection = HTTPConnection(HOST)
-            headers = {
-                name: value
-                for name, value in self.headers.items()
-                if name.lower() != "accept-encoding"
-            }
-            connection.request(self.command, self.path, body, headers)
-            reply = connection.getresponse()
-            # The screenshot shows the summary as it is after a click.
-            content = reply.read().replace(
-                b"<details><summary>Det",
-                b"<details open><summary>Det",
-                self.path == "/al/shop/pulls/1",
-            )
-            if Proxy.fatal == (index, True):
-                return Proxy.victim.kill()
-        try:
-            self.send_response(reply.status)
-            for name, value in reply.getheaders():
-                if name.lower() not in ("transfer-encoding", "content-length"):
-                    self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(content)
-        except ConnectionError:
-            pass
-
-    do_GET = do_POST = do_PATCH = do_DELETE = forward
-
-    def log_message(self, *_: object) -> None:
-        pass
 
 
 def run(*command: str, code: int = 0) -> str:
@@ -96,36 +47,19 @@ def assert_posted_once(statuses: list[str]) -> None:
     assert {review["state"] for review in reviews("shop")} == {"COMMENT"}
 
 
-def assert_settled() -> None:
-    Proxy.methods.clear()
+def assert_settled(proxy: Proxy) -> None:
+    proxy.watch()
     assert "nothing new" in publish()
-    assert set(Proxy.methods) == {"GET"}, Proxy.methods
+    assert set(proxy.methods) == {"GET"}, proxy.methods
 
 
 def wipe() -> None:
-    for review in reviews("shop"):
-        api("DELETE", f"{REPO}/pulls/1/reviews/{review['id']}")
-    for comment in comments("shop"):
-        api("DELETE", f"{REPO}/issues/comments/{comment['id']}")
+    kills.restore([], [])
 
 
-def kill_at_each_request(reset: Callable[[], None], statuses: list[str]) -> int:
-    reset()
-    Proxy.methods.clear()
-    publish()
-    kills = [(index, True) for index in range(len(Proxy.methods))]
-    kills += [(index, False) for index, method in enumerate(Proxy.methods) if method != "GET"]
-    for kill in kills:
-        reset()
-        with Proxy.lock:
-            Proxy.methods.clear()
-            Proxy.fatal = kill
-            Proxy.victim = subprocess.Popen(["prelook", "publish", "--yes"], text=True)
-        assert Proxy.victim.wait() == -9, kill
-        Proxy.fatal = None
-        publish()
-        assert_posted_once(statuses)
-    return len(kills)
+def kill_at_each_request(proxy: Proxy) -> None:
+    for step in kills.steps(proxy):
+        run("prelook", "publish", "--yes", code=-signal.SIGKILL if step == "killed" else 0)
 
 
 def push(message: str) -> None:
@@ -154,38 +88,33 @@ def at_a_terminal() -> None:
     print("ok: a terminal shows the plan and asks; silence is a no, and an id leaves a finding out")
 
 
-def first_publish() -> None:
-    assert kill_at_each_request(wipe, ["open"] * 3) > 8
-    print("ok: killed at each request of the first publish, with no duplicate and no loss")
+def first_publish(proxy: Proxy) -> None:
     wipe()
+    kill_at_each_request(proxy)
+    print("ok: killed at each request of the first publish, with no duplicate and no loss")
     assert "3 comments posted, summary posted" in publish()
     assert_posted_once(["open"] * 3)
     places = sorted((c["position"], c["original_position"]) for c in ours(True))
     assert (places, len(reviews("shop"))) == ([(0, 30), (4, 0), (17, 0)], 1), places
     print("ok: one review with three comments, and one summary")
-    assert_settled()
+    assert_settled(proxy)
     print("ok: publishing again writes nothing")
 
 
-def pushed_fix() -> None:
+def pushed_fix(proxy: Proxy) -> None:
     before = comments("shop")
     run("prelook", "apply", finding_id(TITLES[0]))
     push("Take the discount off the price")
+    kill_at_each_request(proxy)
+    print("ok: killed at each request of the publish after a fix, with no duplicate and no loss")
     assert "summary updated" in publish()
     assert_posted_once(["fixed", "open", "open"])
     assert [own["id"] for own in comments("shop")] == [own["id"] for own in before]
-    assert_settled()
+    assert_settled(proxy)
     print("ok: a pushed fix marks its comment, and the summary is updated in place")
 
-    def restore() -> None:
-        for comment in before:
-            api("PATCH", f"{REPO}/issues/comments/{comment['id']}", {"body": comment["body"]})
 
-    assert kill_at_each_request(restore, ["fixed", "open", "open"]) > 8
-    print("ok: killed at each request of the publish after a fix, with no duplicate and no loss")
-
-
-def other_people() -> None:
+def other_people(proxy: Proxy) -> None:
     pasted = [comment["body"] for comment in comments("shop")]
     wipe()
     person = {"username": "bo", "email": "bo@example.invalid", "password": "a-test-password"}
@@ -208,7 +137,7 @@ def other_people() -> None:
 
     api("DELETE", f"{REPO}/pulls/1/reviews/{pending['id']}")
     assert "2 comments posted" in publish()
-    assert_settled()
+    assert_settled(proxy)
     print("ok: pasted markers do not count, and our comments are found past the first page")
 
 
@@ -247,21 +176,16 @@ def by_number() -> None:
 
 def main() -> None:
     os.chdir(sys.argv[1])
-    proxy = ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
-    threading.Thread(target=proxy.serve_forever, daemon=True).start()
-    address = f"http://127.0.0.1:{proxy.server_port}"
-    settings = Path.home() / ".config/prelook/config.toml"
-    settings.write_text(settings.read_text().replace(f"http://{HOST}", address))
-
+    proxy = Proxy()
     run("prelook", "review")
     at_a_terminal()
-    first_publish()
-    pushed_fix()
+    first_publish(proxy)
+    pushed_fix(proxy)
     for file in sys.argv[2:]:
         flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,2400"]
         flags += ["--disable-background-networking", "--virtual-time-budget=5000"]
-        run("chromium", *flags, f"--screenshot={file}", f"{address}/al/shop/pulls/1")
-    other_people()
+        run("chromium", *flags, f"--screenshot={file}", f"{proxy.url}/al/shop/pulls/1")
+    other_people(proxy)
     hostile_text()
     by_number()
 

@@ -8,6 +8,7 @@ from typing import Any
 
 HOST = os.environ["GITEA_URL"].removeprefix("http://")
 TOKEN = os.environ["GITEA_TOKEN"]
+REPO = "/repos/al/shop"
 
 
 def api(method: str, path: str, body: Any = None, user: str = "al") -> Any:

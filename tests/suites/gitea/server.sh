@@ -90,3 +90,13 @@ gitea_push() {
 gitea_comments() {
   GITEA_URL=$GITEA_URL GITEA_TOKEN=$GITEA_TOKEN python3 "$ROOT/tests/suites/gitea/client.py" "$1"
 }
+
+# gitea_start_kills: puts the proxy of kills.py between prelook and Gitea, and sets KILLS_URL.
+gitea_start_kills() {
+  local port
+  port=$(free_port)
+  KILLS_URL=http://127.0.0.1:$port
+  start scrubbed GITEA_URL="$GITEA_URL" GITEA_TOKEN="$GITEA_TOKEN" \
+    python3 "$ROOT/tests/suites/gitea/kills.py" "$port"
+  wait_for "$KILLS_URL"
+}

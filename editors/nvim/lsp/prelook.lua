@@ -19,10 +19,16 @@ return {
       require('prelook.commands').run({ 'review' })
     end,
   },
-  on_attach = function(_, buffer)
+  on_init = vim.schedule_wrap(client.attach_orphans),
+  on_attach = function(own, buffer)
+    vim.b[buffer].prelook_root = own.root_dir
     client.keep_keyword_lookup(buffer)
   end,
-  on_exit = vim.schedule_wrap(function(_, _, id)
+  on_exit = vim.schedule_wrap(function(code, signal, id)
     client.forget(id)
+    -- Neovim itself stops a server with SIGTERM.
+    if code ~= 0 or (signal ~= 0 and signal ~= vim.uv.constants.SIGTERM) then
+      require('prelook.corner').notify('The server has stopped. Any :Prelook command starts it again.')
+    end
   end),
 }

@@ -9,7 +9,39 @@ local function publish(answer)
   end)
 end
 
+---@return string step As ../gitea/kills.py gives it.
+local function next_step()
+  local answer = vim.system({ 'curl', '--noproxy', '*', '-sf', vim.env.KILLS_URL .. '/next' }):wait()
+  assert(answer.code == 0, 'the pull request is not as it should be')
+  return answer.stdout
+end
+
 local checks = {}
+
+checks.kills = {
+  'killed at each request of a publish, with no duplicate and no loss',
+  function()
+    -- From then on only the plan's page says which repository is meant.
+    vim.cmd('edit cart.py | cd ..')
+    local code = vim.api.nvim_get_current_buf()
+    for step in next_step do
+      if step == 'done' then
+        break
+      end
+      -- A kill may come before the question.
+      steps.will_pick('Publish')
+      vim.cmd('Prelook publish')
+      if step == 'killed' then
+        steps.message('The server has stopped')
+      else
+        steps.message('Published to', 'nothing new')
+        steps.wait('findings beside the plan', function()
+          return #vim.diagnostic.get(code) > 0
+        end)
+      end
+    end
+  end,
+}
 
 checks.plan = {
   'the plan opens, and a closed question sends nothing',

@@ -139,7 +139,16 @@ steps.run({
       steps.findings_on({ 13, 18 })
       vim.lsp.get_clients({ name = 'prelook' })[1]:stop(true)
       steps.findings_on({})
+      status_line('')
+      steps.messages = {}
       vim.cmd('Prelook status')
+      steps.message('2 findings')
+      steps.findings_on({ 13, 18 })
+      vim.cmd('call cursor(18, 1) | Prelook dismiss')
+      steps.wait('the quickfix list of the last server to follow', function()
+        return #vim.fn.getqflist() == 1
+      end)
+      vim.cmd('Prelook restore')
       steps.findings_on({ 13, 18 })
     end,
   },

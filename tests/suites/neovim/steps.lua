@@ -27,13 +27,16 @@ function M.equal(actual, expected)
   assert(vim.deep_equal(actual, expected), ('%s is not %s'):format(vim.inspect(actual), vim.inspect(expected)))
 end
 
----Waits for a message that holds `text`, and takes it.
----@param text string
-function M.message(text)
-  M.wait(('message with "%s"'):format(text), function()
+---Waits for a message that holds one of the texts, and takes it.
+---@param ... string
+function M.message(...)
+  local texts = { ... }
+  M.wait('message with ' .. vim.inspect(texts), function()
     for index, message in ipairs(M.messages) do
-      if message:find(text, 1, true) then
-        return table.remove(M.messages, index)
+      for _, text in ipairs(texts) do
+        if message:find(text, 1, true) then
+          return table.remove(M.messages, index)
+        end
       end
     end
   end)
@@ -62,26 +65,34 @@ function M.press(keys)
   vim.api.nvim_feedkeys(vim.keycode(keys), 'mtx', false)
 end
 
----Runs `open_menu`, and picks the entry that holds `text`; with none, closes the menu.
+---Has the next menu answered with the entry that holds `text`; with none, closed.
 ---@param text string?
----@param open_menu fun()
-function M.pick(text, open_menu)
-  local labels
+---@return { labels: string[]?, is_picked: boolean? } menu Filled in once it has shown.
+function M.will_pick(text)
+  local menu = {}
   vim.ui.select = function(items, options, on_choice)
-    labels = vim.tbl_map(options.format_item or tostring, items)
-    for index, label in ipairs(labels) do
-      if text and label:find(text, 1, true) then
-        text = nil
+    menu.labels = vim.tbl_map(options.format_item or tostring, items)
+    for index, label in ipairs(menu.labels) do
+      if text and not menu.is_picked and label:find(text, 1, true) then
+        menu.is_picked = true
         return on_choice(items[index], index)
       end
     end
     on_choice(nil, nil)
   end
+  return menu
+end
+
+---Runs `open_menu`, and picks the entry that holds `text`; with none, closes the menu.
+---@param text string?
+---@param open_menu fun()
+function M.pick(text, open_menu)
+  local menu = M.will_pick(text)
   open_menu()
   M.wait('menu', function()
-    return labels
+    return menu.labels
   end)
-  assert(not text, ('no "%s" among %s'):format(text, vim.inspect(labels)))
+  assert(menu.is_picked or not text, ('no "%s" among %s'):format(text, vim.inspect(menu.labels)))
 end
 
 ---Presses K, and gives the text of the float.

@@ -16,6 +16,7 @@
 local M = {}
 
 local START_MILLIS = 10000
+local FIRST_STATUS_MILLIS = 2000
 
 ---By client id.
 ---@type table<integer, prelook.Status>
@@ -55,6 +56,16 @@ function M.attach(buffer)
   end
 end
 
+---Gives a server the buffers of the one before it, whose unsaved text a review would otherwise miss.
+---@param client vim.lsp.Client
+function M.attach_orphans(client)
+  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    if vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].prelook_root == client.root_dir then
+      vim.lsp.buf_attach_client(buffer, client.id)
+    end
+  end
+end
+
 ---The server of the current buffer, else of the working directory. Starts none.
 ---@return vim.lsp.Client?
 function M.current()
@@ -79,7 +90,7 @@ function M.ready()
   if not M.is_installed() then
     return nil, 'The prelook program is not on the PATH. See :checkhealth prelook.'
   end
-  local own_root = M.root_of(0)
+  local own_root = M.root_of(0) or vim.b.prelook_root
   local root = own_root or vim.fs.root(vim.fn.getcwd(), '.git')
   if not root then
     return nil, 'This is not a git repository. Open a file in one first.'
@@ -88,10 +99,14 @@ function M.ready()
   local function is_up()
     return client ~= nil and client.initialized == true
   end
-  if client and vim.wait(START_MILLIS, is_up, 5) then
-    return client
+  if not client or not vim.wait(START_MILLIS, is_up, 5) then
+    return nil, 'The server did not start. See :checkhealth prelook.'
   end
-  return nil, 'The server did not start. See :checkhealth prelook.'
+  -- Until then the branch would seem to have no review. None comes if git cannot read the repository.
+  vim.wait(FIRST_STATUS_MILLIS, function()
+    return M.statuses[client.id] ~= nil
+  end, 5)
+  return client
 end
 
 ---Neovim maps K to hover once any server attaches, and this one attaches to every file. So K goes
@@ -116,10 +131,18 @@ function M.keep_keyword_lookup(buffer)
   end, { buffer = buffer, expr = true, desc = 'Hover, or else look up the keyword' })
 end
 
+---@param id integer
+---@param status prelook.Status?
+function M.set_status(id, status)
+  M.statuses[id] = status
+  vim.api.nvim_exec_autocmds('User', { pattern = 'PrelookStatus', modeline = false })
+  vim.cmd.redrawstatus({ bang = true })
+end
+
 ---Removes what a server that has exited left behind, in unopened files too.
 ---@param id integer
 function M.forget(id)
-  M.statuses[id] = nil
+  M.set_status(id, nil)
   vim.diagnostic.reset(vim.lsp.diagnostic.get_namespace(id))
   require('prelook.corner').forget(id)
 end

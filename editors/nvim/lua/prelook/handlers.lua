@@ -15,14 +15,12 @@ local function without_nulls(object)
 end
 
 handlers['prelook/status'] = function(_, status, context)
-  local statuses = require('prelook.client').statuses
-  local old = statuses[context.client_id]
-  statuses[context.client_id] = without_nulls(status)
+  local clients = require('prelook.client')
+  local old = clients.statuses[context.client_id]
+  clients.set_status(context.client_id, without_nulls(status))
   if not old or old.revision ~= status.revision then
     require('prelook.quickfix').refresh(context.client_id)
   end
-  vim.api.nvim_exec_autocmds('User', { pattern = 'PrelookStatus', modeline = false })
-  vim.cmd.redrawstatus({ bang = true })
 end
 
 handlers['prelook/copy'] = function(_, params)

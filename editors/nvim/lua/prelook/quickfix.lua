@@ -2,8 +2,8 @@
 
 local M = {}
 
----The id of each server's list, by client id.
----@type table<integer, integer>
+---The id of each repository's list, by its root, which outlasts a server.
+---@type table<string, integer>
 local lists = {}
 
 ---@param finding table An entry of `prelook/findings`.
@@ -37,16 +37,17 @@ function M.open(client)
     if #items == 0 then
       return require('prelook.commands').show_status(client)
     end
-    local is_ours = vim.fn.getqflist({ id = 0 }).id == lists[client.id]
+    local is_ours = vim.fn.getqflist({ id = 0 }).id == lists[client.root_dir]
     vim.fn.setqflist({}, is_ours and 'r' or ' ', { title = 'prelook', items = items })
-    lists[client.id] = vim.fn.getqflist({ id = 0 }).id
+    lists[client.root_dir] = vim.fn.getqflist({ id = 0 }).id
     vim.cmd('botright copen ' .. math.min(#items + 1, 10))
   end)
 end
 
 ---@param client_id integer
 function M.refresh(client_id)
-  local id, client = lists[client_id], vim.lsp.get_client_by_id(client_id)
+  local client = vim.lsp.get_client_by_id(client_id)
+  local id = client and lists[client.root_dir]
   if id and client and vim.fn.getqflist({ id = id }).id == id then
     fetch(client, function(items)
       local index = math.max(1, math.min(vim.fn.getqflist({ id = id, idx = 0 }).idx, #items))

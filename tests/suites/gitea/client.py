@@ -35,6 +35,9 @@ def reviews(name: str) -> list[Any]:
 def comments(name: str) -> list[Any]:
     """The published ones, oldest first."""
     found = api("GET", f"/repos/al/{name}/issues/1/comments")
+    # Only the timeline has the present text of a summary that was sent as a review's body.
+    timeline = api("GET", f"/repos/al/{name}/issues/1/timeline") or []
+    found += [own for own in timeline if own["type"] == "review" and "prelook:" in own["body"]]
     for review in reviews(name):
         if review["state"] != "PENDING":
             found += api("GET", f"/repos/al/{name}/pulls/1/reviews/{review['id']}/comments")

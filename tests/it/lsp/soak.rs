@@ -1,5 +1,7 @@
 //! Random edits, saves, reviews, cancels, branch switches and restarts, from a seed.
 //!
+//! A restart would hide a leak, so they end after a quarter of the steps. One server takes the rest.
+//!
 //! `PRELOOK_SOAK_STEPS=10000 cargo test --test it lsp::soak -- --nocapture` is the long run, and
 //! `PRELOOK_SOAK_SEED` picks another.
 
@@ -11,6 +13,21 @@ use super::*;
 const FILES: [&str; 2] = ["a.txt", "b.txt"];
 const FLAWS: [&str; 6] = ["overflow", "deadlock", "leak", "injection", "truncation", "race"];
 const KEYS: [&str; 9] = ["x", " ", "\n", "😀", "漢字", "\nsame\n", "\r", "\u{2028}", ""];
+
+/// Source code, so that reviews parse something. It reads differently in each.
+const SOURCE: &str = "rates.py";
+const CALLER: &str = "from rates import rate_0\n\n\ndef bill():\n    return rate_0(1)\n";
+
+/// The steps in which a server's heap may still grow as its threads and caches fill.
+const WARM_UP: usize = 2000;
+/// How much the heap of a warm server may grow, in kilobytes.
+const DRIFT: u64 = 1024;
+
+fn source(revision: usize) -> String {
+    let function =
+        |index| format!("def rate_{index}(amount):\n    return amount * {revision}\n\n\n");
+    (0..5).map(function).collect()
+}
 
 /// Every second flaw has two lines.
 fn quote(flaw: usize) -> String {
@@ -38,6 +55,8 @@ struct Soak {
     client: Client,
     random: Rng,
     history: Vec<(&'static str, String)>,
+    may_restart: bool,
+    reviews: usize,
     intact: usize,
     outdated: usize,
     applied: usize,
@@ -49,8 +68,18 @@ impl Soak {
         let mut client = Client::start_with(project, &project.root, |params| {
             params["capabilities"]["general"] = json!({ "positionEncodings": [encoding] });
         });
-        FILES.iter().for_each(|file| client.open(file));
+        FILES.iter().chain([&SOURCE]).for_each(|file| client.open(file));
         client
+    }
+
+    fn restart(&mut self) {
+        self.client = Self::start(&self.project, &mut self.random);
+    }
+
+    fn review(&mut self) {
+        self.reviews += 1;
+        self.set_text(SOURCE, &source(self.reviews));
+        self.client.command("review", json!([{ "depth": "quick" }]));
     }
 
     fn set_text(&mut self, file: &str, text: &str) {
@@ -89,7 +118,7 @@ impl Soak {
                 self.client.close(file);
                 self.client.open(file);
             }
-            890..920 => self.client.command("review", json!([{ "depth": "quick" }])),
+            890..920 => self.review(),
             920..930 => self.client.command("cancel", json!([])),
             930..940 => {
                 let is_feature = self.project.git(&["branch", "--show-current"]) == "feature";
@@ -101,7 +130,7 @@ impl Soak {
                 ]);
                 FILES.iter().for_each(|file| self.set_text(file, &self.project.read(file)));
             }
-            940..943 => self.client = Self::start(&self.project, &mut self.random),
+            940..952 if self.may_restart => self.restart(),
             _ => self.fix(file),
         }
         FILES.iter().for_each(|file| self.check(file));
@@ -165,12 +194,32 @@ impl Soak {
         self.applied += 1;
     }
 
-    /// In kilobytes; 0 where the system does not say.
-    fn memory(&self) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.client.server.id()))
-            .unwrap_or_default();
-        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));
-        line.map_or(0, |line| line.trim_end_matches("kB").trim().parse().unwrap())
+    /// The server's resident heap and stacks in kilobytes, where the system says.
+    fn memory(&self) -> Option<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.client.server.id()));
+        let status = status.ok()?;
+        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+        Some(line.trim_end_matches("kB").trim().parse().unwrap())
+    }
+}
+
+/// A review in flight does not move it.
+fn median(samples: &[u64]) -> u64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_unstable();
+    sorted[sorted.len() / 2]
+}
+
+fn assert_flat(samples: &[u64]) {
+    let tenth = samples.len().div_ceil(10);
+    let late = median(&samples[samples.len() - tenth..]);
+    if samples.len() >= 2 * WARM_UP {
+        let early = median(&samples[WARM_UP..WARM_UP + tenth]);
+        assert!(late <= early + DRIFT, "a warm server grew from {early} to {late} kB");
+    } else {
+        // Too short to warm up, so only a gross leak shows.
+        let early = samples[..samples.len().div_ceil(2)].iter().max().unwrap();
+        assert!(late <= early * 2, "the server grew from {early} to {late} kB");
     }
 }
 
@@ -186,27 +235,48 @@ fn diagnostics_stay_on_their_code_and_fixes_touch_nothing_else() {
     let flaw =
         |flaw: usize| finding(FILES[flaw / 3], &quote(flaw), FLAWS[flaw], Some(&mended(flaw)));
     let model = Model::finding((0..FLAWS.len()).map(flaw).collect());
-    let project =
-        Project::new(&[], &[(FILES[0], &original(0)), (FILES[1], &original(1))]).with_model(&model);
+    let project = Project::new(
+        &[("bill.py", CALLER)],
+        &[(FILES[0], &original(0)), (FILES[1], &original(1)), (SOURCE, &source(0))],
+    )
+    .with_model(&model);
     project.git(&["switch", "-q", "-c", "other"]);
     project.commit("Differ", &[(FILES[0], &format!("on the other branch\n{}", original(0)))]);
     let mut random = Rng::with_seed(seed);
     let mut client = Soak::start(&project, &mut random);
     client.review();
-    let mut soak =
-        Soak { project, client, random, history: Vec::new(), intact: 0, outdated: 0, applied: 0 };
-    let mut peaks = [0; 2];
-    for step in 0..steps {
+    let mut soak = Soak {
+        project,
+        client,
+        random,
+        history: Vec::new(),
+        may_restart: true,
+        reviews: 0,
+        intact: 0,
+        outdated: 0,
+        applied: 0,
+    };
+    (0..steps / 4).for_each(|_| soak.step());
+
+    soak.may_restart = false;
+    soak.restart();
+    soak.client.review();
+    model.take_prompts();
+    let (mut samples, mut calls) = (Vec::new(), 0);
+    for _ in steps / 4..steps {
         soak.step();
-        model.take_prompts();
-        let peak = &mut peaks[usize::from(step >= steps / 2)];
-        *peak = soak.memory().max(*peak);
+        calls += model.take_prompts().len();
+        samples.extend(soak.memory());
     }
-    let Soak { intact, outdated, applied, .. } = soak;
+    let Soak { reviews, intact, outdated, applied, .. } = soak;
     println!(
-        "{steps} steps: {intact} diagnostics on their code, {outdated} outdated, {applied} fixes"
+        "{steps} steps: {reviews} reviews asked for, {intact} diagnostics on their code, \
+         {outdated} outdated, {applied} fixes; {calls} model calls by the last server"
     );
-    println!("peak heap in each half: {peaks:?} kB");
-    assert!(intact > 0 && outdated > 0 && applied > 0);
-    assert!(peaks[1] <= peaks[0] * 3 / 2, "memory grew: {peaks:?} kB");
+    assert!(intact > 0 && outdated > 0 && applied > 0 && calls > 0);
+    if cfg!(target_os = "linux") {
+        let tenths: Vec<u64> = samples.chunks(samples.len().div_ceil(10)).map(median).collect();
+        println!("heap in each tenth of the last server's {} steps: {tenths:?} kB", samples.len());
+        assert_flat(&samples);
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tower_lsp_server::gen_lsp_types::{CodeAction, CodeActionKind, CodeLens, Command, Range};
 
-use super::commands::Name;
+use super::arguments::Name;
 use super::diagnostics::{Located, View};
 use super::editor::{Abilities, counted, one_line};
 use super::fixes::Batch;

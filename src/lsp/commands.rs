@@ -1,144 +1,24 @@
-//! Commands: their names, their arguments, and what each starts.
+//! What each command starts, and on which repository and finding.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde::Deserialize;
-use serde_json::{Map, Value};
-use tower_lsp_server::gen_lsp_types::{Range, Uri};
 
+use super::arguments::{Arguments, Name};
 use super::repository::Repository;
 use super::reviewing::Cause;
 use super::session::{Handle, Session};
 use super::{pages, uri};
-use crate::change::{RepoPath, Scope};
-use crate::config::Depth;
+use crate::change::RepoPath;
 use crate::finding::Finding;
 use crate::report;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Name {
-    Review,
-    ReviewFile,
-    Cancel,
-    ShowReport,
-    ShowAll,
-    Clear,
-    Apply,
-    ApplyAll,
-    Applied,
-    Dismiss,
-    Restore,
-    TeamRule,
-    CopyForAgent,
-    Prove,
-    AddProof,
-    Publish,
-    ConfirmPublish,
-}
-
-/// Each command, with the fields that bare strings fill in turn.
-const COMMANDS: [(Name, &str, &[&str]); 17] = [
-    (Name::Review, "review", &["base"]),
-    (Name::ReviewFile, "reviewFile", &["uri"]),
-    (Name::Cancel, "cancel", &[]),
-    (Name::ShowReport, "showReport", &[]),
-    (Name::ShowAll, "showAll", &[]),
-    (Name::Clear, "clear", &[]),
-    (Name::Apply, "apply", &["id"]),
-    (Name::ApplyAll, "applyAll", &[]),
-    (Name::Applied, "applied", &["id"]),
-    (Name::Dismiss, "dismiss", &["id", "reason"]),
-    (Name::Restore, "restore", &["id"]),
-    (Name::TeamRule, "teamRule", &["id"]),
-    (Name::CopyForAgent, "copyForAgent", &["id"]),
-    (Name::Prove, "prove", &["id"]),
-    (Name::AddProof, "addProof", &["id"]),
-    (Name::Publish, "publish", &[]),
-    (Name::ConfirmPublish, "confirmPublish", &["plan"]),
-];
-
-impl Name {
-    pub fn id(self) -> String {
-        let own = COMMANDS.iter().filter(|(name, ..)| *name == self);
-        own.map(|(_, word, _)| format!("prelook.{word}")).collect()
-    }
-
-    pub fn ids() -> Vec<String> {
-        COMMANDS.iter().map(|(name, ..)| name.id()).collect()
-    }
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Arguments {
-    pub uri: Option<Uri>,
-    pub line: Option<u32>,
-    pub id: Option<String>,
-    pub ids: Vec<String>,
-    pub reason: String,
-    pub base: Option<String>,
-    pub depth: Option<Depth>,
-    pub fresh: bool,
-    pub scope: Scope,
-    pub diagnostics: Vec<OtherDiagnostic>,
-    pub leave_out: Vec<String>,
-    pub allow_stale: bool,
-    pub plan: Option<String>,
-}
-
-/// What another language server shows.
-#[derive(Debug, Deserialize)]
-pub struct OtherDiagnostic {
-    pub uri: Uri,
-    pub range: Range,
-    pub message: String,
-    pub source: Option<String>,
-}
-
-pub fn parse(command: &str, values: Vec<Value>) -> Result<(Name, Arguments)> {
-    let Some(&(name, _, bare)) = COMMANDS.iter().find(|(name, ..)| name.id() == command) else {
-        bail!("There is no command `{command}`. The commands are {}.", Name::ids().join(", "));
-    };
-    let wrong = |cause: String| {
-        anyhow!("The argument of {command} is wrong: {cause}. See docs/protocol.md.")
-    };
-    let (mut fields, mut bare) = (Map::new(), bare.iter());
-    for value in values {
-        match value {
-            Value::Object(object) => fields.extend(object),
-            Value::Null => {}
-            // Lua cannot tell an empty object from an empty list.
-            Value::Array(list) if list.is_empty() => {}
-            Value::String(text) if text.starts_with("file:") => {
-                drop(fields.insert("uri".into(), text.into()))
-            }
-            other => {
-                let field = bare.next().filter(|_| other.is_string());
-                let field = field.ok_or_else(|| wrong("it should be one JSON object".into()))?;
-                fields.insert((*field).into(), other);
-            }
-        }
-    }
-    let arguments: Arguments = serde_path_to_error::deserialize(Value::Object(fields))
-        .map_err(|error| wrong(error.to_string()))?;
-    let names_finding =
-        arguments.id.is_some() || arguments.line.is_some() || !arguments.ids.is_empty();
-    use Name::{AddProof, Apply, CopyForAgent, Dismiss, Prove, TeamRule};
-    if !names_finding
-        && matches!(name, Apply | Dismiss | TeamRule | CopyForAgent | Prove | AddProof)
-    {
-        bail!("{command} needs a finding: pass its id, or use the code action on its line.");
-    }
-    Ok((name, arguments))
-}
 
 impl Session {
     /// Does the part of a command that later ones must wait for, and spawns the rest.
     pub async fn execute(self: &Arc<Self>, name: Name, arguments: Arguments) -> Result<()> {
-        let file =
-            arguments.uri.as_ref().and_then(uri::to_file).or_else(|| self.state().active.clone());
+        let file = arguments.uri.as_ref().and_then(uri::to_file);
+        let file = file.or_else(|| self.state().active_file());
         let handle = self.repository_for(&arguments, file.clone()).await?;
         let path = file.and_then(|file| RepoPath::under(handle.workspace.root(), &file));
         let finding = |among| handle.finding(&arguments, path.as_ref(), among);
@@ -163,8 +43,10 @@ impl Session {
             }
             Name::Dismiss => handle.dismiss(&finding(Among::Open)?, &arguments.reason).await?,
             Name::Restore => handle.restore(finding(Among::Dismissed)?).await?,
-            Name::TeamRule => self
-                .spawn(own.team_rule(finding(Among::Open).or_else(|_| finding(Among::Dismissed))?)),
+            Name::TeamRule => {
+                let dismissed = |error| finding(Among::Dismissed).map_err(|_| error);
+                self.spawn(own.team_rule(finding(Among::Open).or_else(dismissed)?));
+            }
             Name::CopyForAgent => self.spawn(own.copy_for_agent(finding(Among::Open)?)),
             Name::Prove => handle.prove(finding(Among::Open)?).await?,
             Name::AddProof => self.spawn(own.add_proof(finding(Among::Open)?)),
@@ -190,7 +72,7 @@ impl Session {
                     .any(|own| own.id.starts_with(id))
             };
             let state = self.state();
-            let mut holders = state.repositories.values().filter(has_it);
+            let mut holders = state.served().filter(has_it);
             if let (Some(repository), None) = (holders.next(), holders.next()) {
                 return Ok(self.handle(repository));
             }
@@ -198,8 +80,8 @@ impl Session {
         let mut places: Vec<PathBuf> = file.into_iter().collect();
         if arguments.uri.as_ref().and_then(uri::to_path).is_none() {
             let state = self.state();
-            places.extend(state.documents.folders.iter().map(|(folder, _)| folder.clone()));
-            places.extend(state.repositories.keys().cloned());
+            places.extend(state.documents.folders.on_disk().cloned());
+            places.extend(state.served().map(|repository| repository.root().to_owned()));
         }
         if places.is_empty() {
             places.extend(std::env::current_dir());

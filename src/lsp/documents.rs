@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use serde::Deserialize;
 use tower_lsp_server::gen_lsp_types::{Range, Uri};
 
 use super::content::{Content, Counting};
 use super::document::Document;
+use super::folders::Folders;
 use super::uri;
 use crate::change::{FileFormat, RepoPath};
 
@@ -18,8 +20,7 @@ const MAX_FILE_BYTES: u64 = 32 << 20;
 #[derive(Debug, Default)]
 pub struct Documents {
     pub counting: Counting,
-    /// The editor's folders, each as it is on disk and as the editor spells it.
-    pub folders: Vec<(PathBuf, PathBuf)>,
+    pub folders: Folders,
     /// A link can give one file several buffers. The last was touched last, and counts.
     buffers: BTreeMap<PathBuf, Vec<Buffer>>,
     copies: BTreeMap<PathBuf, Document>,
@@ -32,6 +33,13 @@ struct Buffer {
     document: Document,
     /// When the file was written, as of opening or saving it; `None` after an edit.
     written: Option<SystemTime>,
+}
+
+/// One edit, as the editor sends it. With no range, it is the whole text.
+#[derive(Deserialize)]
+pub struct Change {
+    range: Option<Range>,
+    text: String,
 }
 
 /// An open buffer, to be compared with its file off the async threads.
@@ -62,15 +70,10 @@ impl Documents {
 
     /// The file as the editor would spell it.
     pub fn uri(&self, file: &Path) -> Uri {
-        if let Some(buffer) = self.buffer(file) {
-            return buffer.uri.clone();
+        match self.buffer(file) {
+            Some(buffer) => buffer.uri.clone(),
+            None => uri::from_path(&self.folders.spell(file)),
         }
-        let mut folders = self.folders.iter();
-        let spelled =
-            folders.find_map(|(own, spelled)| Some((spelled, file.strip_prefix(own).ok()?)));
-        uri::from_path(
-            &spelled.map_or(file.to_owned(), |(folder, rest)| folder.iter().chain(rest).collect()),
-        )
     }
 
     /// Gives the file, unless the buffer has none.
@@ -96,9 +99,9 @@ impl Documents {
         Some(file)
     }
 
-    pub fn edit(&mut self, file: &Path, version: i32, range: Option<Range>, text: &str) {
+    pub fn edit(&mut self, file: &Path, version: i32, changes: &[Change]) {
         if let Some(buffer) = self.buffers.get_mut(file).and_then(|buffers| buffers.last_mut()) {
-            buffer.document.edit(range, text);
+            changes.iter().for_each(|change| buffer.document.edit(change.range, &change.text));
             (buffer.version, buffer.written) = (version, None);
         }
     }

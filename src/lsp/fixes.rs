@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use tower_lsp_server::gen_lsp_types as lsp;
 use tower_lsp_server::gen_lsp_types::{TextEdit, Uri, WorkspaceEdit};
 
@@ -171,10 +171,10 @@ pub fn document_change(
     })
 }
 
-/// Records the chosen fixes that the text now shows, or no longer shows. True if there are any.
+/// Records the chosen fixes that the text now shows, or no longer shows.
 ///
 /// Only the text can tell: editors report success for an edit that they refused.
-pub fn settle_chosen(repository: &mut Repository, documents: &Documents) -> bool {
+pub fn settle_chosen(repository: &mut Repository, documents: &Documents) {
     let view = View { repository, documents };
     let has_flipped = |chosen: &&Chosen| {
         let mut fix = chosen.finding.fix.iter();
@@ -189,7 +189,6 @@ pub fn settle_chosen(repository: &mut Repository, documents: &Documents) -> bool
         repository.revision += 1;
         repository.wakers.review.notify_one();
     }
-    !flipped.is_empty()
 }
 
 impl Handle {
@@ -206,17 +205,13 @@ impl Handle {
     /// Applies the fixes of these findings, or with `None` of all that show.
     pub async fn apply(self, ids: Option<Vec<String>>) -> Result<()> {
         let (edit, applied, note) = self.view(|view| {
+            let (open, shown) = (view.repository.open_findings(), view.repository.shown());
             let findings: Vec<&Finding> = match &ids {
-                Some(ids) => view.repository.open_findings().filter(|finding| ids.contains(&finding.id)).collect(),
-                None => view.repository.shown().collect(),
+                Some(ids) => open.filter(|finding| ids.contains(&finding.id)).collect(),
+                None => shown.collect(),
             };
             let batch = view.batch(findings.iter().copied());
-            match findings.as_slice() {
-                _ if !batch.ids.is_empty() => {}
-                [Finding { fix: None, fix_withheld: Some(reason), .. }] => bail!("The fix is withheld: {reason}"),
-                all if all.iter().all(|finding| finding.fix.is_none()) => bail!("There is no fix to apply."),
-                _ => bail!("The lines have changed since the review, so the fix no longer fits. Undo, or review again."),
-            }
+            ensure!(!batch.ids.is_empty(), why_none_applies(&findings));
             Ok((batch.edit(view, self.editor().can()), batch.ids.clone(), batch.overlap_note()))
         })?;
         self.editor().apply(edit).await?;
@@ -226,5 +221,19 @@ impl Handle {
                 .inform(&format!("Applied {}{note}.", counted(applied.len(), "fix", "fixes")));
         }
         Ok(())
+    }
+}
+
+fn why_none_applies(findings: &[&Finding]) -> String {
+    match findings {
+        [Finding { fix: None, fix_withheld: Some(reason), .. }] => {
+            format!("The fix is withheld: {reason}")
+        }
+        _ if findings.iter().all(|finding| finding.fix.is_none()) => {
+            "There is no fix to apply.".into()
+        }
+        _ => "The lines have changed since the review, so the fix no longer fits. Undo, or review \
+              again."
+            .into(),
     }
 }

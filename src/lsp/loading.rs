@@ -156,8 +156,8 @@ impl Handle {
         let read = self.blocking(move |workspace| Ok((loader.read(workspace, query), loader)));
         let (loaded, _turn) = read.await?;
         self.update(|repository, documents| {
-            repository.unrecorded.drain(..recorded);
             let loaded = loaded?;
+            repository.unrecorded.drain(..recorded);
             if repository.set_stored(loaded.slot, loaded.review) {
                 repository.wakers.settings.notify_one();
             }

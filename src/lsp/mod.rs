@@ -5,6 +5,7 @@
 //! the editor hears last is true. Slow work runs in tasks, on copies.
 
 mod actions;
+mod arguments;
 mod commands;
 mod content;
 mod diagnostics;
@@ -14,11 +15,13 @@ mod editor;
 mod extension;
 mod feedback;
 mod fixes;
+mod folders;
 mod loading;
 mod pages;
 mod peers;
 mod progress;
 mod publishing;
+mod queue;
 mod repository;
 mod reviewing;
 mod server;

@@ -5,7 +5,8 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tower_lsp_server::gen_lsp_types::{ProgressNotification, ProgressParams, ProgressToken};
 
-use super::editor::{Editor, Inlet, PATIENCE, one_line};
+use super::editor::{Editor, PATIENCE, one_line};
+use super::queue::Inlet;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Step {
@@ -51,7 +52,10 @@ impl Progress {
                 let params = ProgressParams { token: token.clone(), value };
                 client.send_notification::<ProgressNotification>(params)
             };
-            send(json!({ "kind": "begin", "title": title, "cancellable": is_cancellable, "percentage": 0 })).await;
+            let begin = json!({
+                "kind": "begin", "title": title, "cancellable": is_cancellable, "percentage": 0,
+            });
+            send(begin).await;
             let mut percentage = 0;
             while steps.changed().await.is_ok() {
                 let Step { done, total, message } = steps.borrow_and_update().clone();

@@ -23,6 +23,8 @@ pub struct Repository {
     pub wakers: Arc<Wakers>,
     /// Held for the whole of a load, so that an older one never overwrites a newer.
     pub loader: Arc<tokio::sync::Mutex<Loader>>,
+    /// False once its folder has left the editor, unless one of its files is open.
+    pub is_served: bool,
     pub overrides: Overrides,
     pub settings: EditorSettings,
     /// What is wrong with the settings, as the user was last told.
@@ -77,6 +79,7 @@ impl Repository {
             workspace,
             wakers: Arc::default(),
             loader: Arc::default(),
+            is_served: true,
             overrides,
             settings: EditorSettings::default(),
             settings_error: None,
@@ -112,11 +115,12 @@ impl Repository {
     }
 
     /// The findings that are neither fixed nor dismissed: the running review's, then the stored
-    /// one's, best first.
+    /// one's, best first. None while the repository is not served.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         let stored = self.visible_review().into_iter().flat_map(|review| &review.findings);
         let stored = stored.filter(|finding| !self.live.contains_key(&finding.id));
-        self.live.values().flatten().chain(stored).filter(|finding| !self.is_settled(&finding.id))
+        let all = self.live.values().flatten().chain(stored);
+        all.filter(|finding| self.is_served && !self.is_settled(&finding.id))
     }
 
     fn is_settled(&self, id: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Running reviews and proofs, on a command or after a save.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp_server::gen_lsp_types::MessageType;
 
 use super::actions::short;
-use super::commands::{Arguments, OtherDiagnostic};
+use super::arguments::{Arguments, OtherDiagnostic};
 use super::diagnostics::SOURCE;
 use super::progress::Progress;
 use super::repository::{Repository, Running};
@@ -175,13 +176,7 @@ impl Handle {
         let (mut overrides, candidates) = self.with(|repository, documents| {
             (repository.overrides.clone(), documents.candidates(repository.root()))
         });
-        overrides.flags = json!({});
-        if let Some(base) = arguments.base {
-            overrides.flags["base"] = json!(base);
-        }
-        if let Some(depth) = arguments.depth {
-            overrides.flags["review"] = json!({ "depth": depth });
-        }
+        overrides.flags = json!({ "base": arguments.base, "review": { "depth": arguments.depth } });
         self.blocking(move |workspace| {
             let root = workspace.root();
             let buffers = candidates.iter().filter_map(|buffer| {
@@ -191,22 +186,11 @@ impl Handle {
                 .diagnostics
                 .iter()
                 .filter(|other| other.source.as_deref() != Some(SOURCE));
-            let place = |OtherDiagnostic { uri, range, message, source }: &OtherDiagnostic| {
-                let (start, end) =
-                    (range.start.line.saturating_add(1), range.end.line.saturating_add(1));
-                Some(Place {
-                    path: RepoPath::under(root, &uri::to_file(uri)?)?,
-                    range: LineRange::new(start, end - u32::from(range.end.character == 0)),
-                    note: source
-                        .as_ref()
-                        .map_or(message.clone(), |source| format!("{source}: {message}")),
-                })
-            };
             Ok(Request {
                 overrides,
                 scope: arguments.scope,
                 buffers: buffers.collect(),
-                diagnostics: others.filter_map(place).collect(),
+                diagnostics: others.filter_map(|other| place(other, root)).collect(),
                 fresh: arguments.fresh,
                 ..Request::default()
             })
@@ -265,4 +249,15 @@ impl Handle {
             (false, _) => editor.show(MessageType::Warning, &message),
         }
     }
+}
+
+/// `None` for a diagnostic outside the repository.
+fn place(other: &OtherDiagnostic, root: &Path) -> Option<Place> {
+    let OtherDiagnostic { uri, range, message, source } = other;
+    let (start, end) = (range.start.line.saturating_add(1), range.end.line.saturating_add(1));
+    Some(Place {
+        path: RepoPath::under(root, &uri::to_file(uri)?)?,
+        range: LineRange::new(start, end - u32::from(range.end.character == 0)),
+        note: source.as_ref().map_or(message.clone(), |source| format!("{source}: {message}")),
+    })
 }

@@ -17,10 +17,11 @@ use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp_server::{ClientSocket, LanguageServer, LspService};
 
 use super::actions::SOURCE_KIND;
-use super::commands::{self, Name};
+use super::arguments::{self, Name};
+
 use super::content::Encoding;
 use super::diagnostics::View;
-use super::documents::Documents;
+use super::documents::{Change, Documents};
 use super::editor::{Abilities, one_line};
 use super::session::{BUG, Session};
 use super::{pages, transport, uri};
@@ -65,12 +66,6 @@ struct Changes {
     content_changes: Vec<Change>,
 }
 
-#[derive(Deserialize)]
-struct Change {
-    range: Option<Range>,
-    text: String,
-}
-
 /// Without the context's diagnostics, which are other servers' too, in shapes of their own.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -86,6 +81,15 @@ struct ActionQuery {
 struct ActionContext {
     only: Option<Vec<String>>,
     trigger_kind: Option<u8>,
+}
+
+impl ActionContext {
+    /// Kinds nest: `source` takes in `source.prelook`.
+    fn wants(&self, kind: &str) -> bool {
+        let takes_in =
+            |only: &String| only.is_empty() || format!("{kind}.").starts_with(&format!("{only}."));
+        self.only.as_ref().is_none_or(|only| only.is_empty() || only.iter().any(takes_in))
+    }
 }
 
 #[derive(Deserialize)]
@@ -106,7 +110,9 @@ impl LanguageServer for Server {
         folders.extend(params.root_uri);
         let mut state = self.session.state();
         state.documents.counting = can.counting;
-        state.documents.folders = folders.iter().filter_map(folder).collect();
+        for folder in &folders {
+            state.documents.folders.add(folder);
+        }
         let options = params.initialization_options.filter(Value::is_object).unwrap_or_default();
         state.settings = options.get("prelook").unwrap_or(&options).clone();
         let encoding = match can.counting.encoding {
@@ -130,8 +136,8 @@ impl LanguageServer for Server {
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {
-        let folders = self.session.state().documents.folders.clone();
-        folders.into_iter().for_each(|(folder, _)| self.session.discover(folder));
+        let folders: Vec<_> = self.session.state().documents.folders.on_disk().cloned().collect();
+        folders.into_iter().for_each(|folder| self.session.discover(folder));
     }
 
     async fn shutdown(&self) -> Result<()> {
@@ -139,11 +145,6 @@ impl LanguageServer for Server {
         tokio::time::timeout(super::PARTING, self.session.stop_everything()).await.ok();
         Ok(())
     }
-}
-
-/// The folder on disk, and as the editor spells it.
-fn folder(uri: &Uri) -> Option<(PathBuf, PathBuf)> {
-    uri::to_path(uri).map(|path| (uri::canonical(&path), path))
 }
 
 fn error(code: ErrorCode, message: &str) -> Error {
@@ -220,9 +221,7 @@ impl Server {
         self.heed(params, |Changes { text_document, content_changes }| {
             let file =
                 self.touch(&text_document.text_document_identifier.uri, |documents, file| {
-                    for Change { range, text } in content_changes {
-                        documents.edit(file, text_document.version, range, &text);
-                    }
+                    documents.edit(file, text_document.version, &content_changes);
                 });
             let mut state = self.session.state();
             state.active = file.or(state.active.take());
@@ -265,24 +264,15 @@ impl Server {
 
     async fn actions(&self, params: Value) -> Result<Value> {
         answer(params, |ActionQuery { text_document, range, context }| {
-            let wants = |kind: &str| {
-                let is_within = |only: &String| {
-                    only.is_empty() || format!("{kind}.").starts_with(&format!("{only}."))
-                };
-                context
-                    .only
-                    .as_ref()
-                    .is_none_or(|only| only.is_empty() || only.iter().any(is_within))
-            };
             let actions = self.look(&text_document.uri, |view, file| {
                 let mut actions = Vec::new();
-                if let Some(path) =
-                    RepoPath::under(view.repository.root(), &file).filter(|_| wants("quickfix"))
+                if let Some(path) = RepoPath::under(view.repository.root(), &file)
+                    .filter(|_| context.wants("quickfix"))
                 {
                     actions = view.finding_actions(&path, range, self.session.editor.can());
                 }
                 // Unasked, these would light a bulb on every line, or run at every save.
-                if wants(SOURCE_KIND) && context.trigger_kind != Some(AUTOMATIC) {
+                if context.wants(SOURCE_KIND) && context.trigger_kind != Some(AUTOMATIC) {
                     actions.extend(view.source_actions(
                         file.starts_with(pages::folder(&view.repository.workspace)),
                     ));
@@ -307,7 +297,7 @@ impl Server {
     async fn command(&self, params: Value) -> Result<Value> {
         let params: lsp::ExecuteCommandParams = parse(params)?;
         let session = self.session.clone();
-        let parsed = commands::parse(&params.command, params.arguments.unwrap_or_default());
+        let parsed = arguments::parse(&params.command, params.arguments.unwrap_or_default());
         let (name, arguments) = parsed.map_err(|cause| {
             if session.editor.can().hides_errors {
                 session.editor.fail(&cause);
@@ -342,13 +332,14 @@ impl Server {
 
     async fn folders_changed(&self, params: Value) {
         self.heed(params, |lsp::DidChangeWorkspaceFoldersParams { event }| {
-            for removed in event.removed.iter().filter_map(|removed| folder(&removed.uri)) {
-                self.session.state().documents.folders.retain(|own| *own != removed);
+            for removed in &event.removed {
+                self.session.state().documents.folders.remove(&removed.uri);
             }
-            for added in event.added.iter().filter_map(|added| folder(&added.uri)) {
-                self.session.discover(added.0.clone());
-                self.session.state().documents.folders.push(added);
+            for added in &event.added {
+                let folder = self.session.state().documents.folders.add(&added.uri);
+                folder.into_iter().for_each(|folder| self.session.discover(folder));
             }
+            self.session.handles().iter().for_each(|handle| handle.update(|_, _| ()));
         });
     }
 
@@ -371,8 +362,7 @@ impl Server {
     async fn findings(&self, params: Value) -> Result<Value> {
         answer(params, |_: Value| {
             let state = self.session.state();
-            let listings =
-                state.repositories.values().map(|repository| state.view(repository).listing());
+            let listings = state.served().map(|repository| state.view(repository).listing());
             json!({ "repositories": Value::from_iter(listings) })
         })
     }
@@ -380,7 +370,7 @@ impl Server {
     async fn fix(&self, params: Value) -> Result<Value> {
         answer(params, |FixQuery { id }| {
             let state = self.session.state();
-            state.repositories.values().find_map(|repository| state.view(repository).preview(&id))
+            state.served().find_map(|repository| state.view(repository).preview(&id))
         })
     }
 

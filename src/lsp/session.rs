@@ -13,7 +13,8 @@ use tower_lsp_server::gen_lsp_types::Uri;
 
 use super::diagnostics::View;
 use super::documents::Documents;
-use super::editor::{Editor, Queue};
+use super::editor::Editor;
+use super::queue::Queue;
 use super::repository::Repository;
 use super::{diagnostics, extension, fixes, pages, uri};
 use crate::change::RepoPath;
@@ -119,6 +120,16 @@ impl State {
             .or_else(|| file.ancestors().find_map(|folder| self.repositories.get(folder)))
     }
 
+    pub fn served(&self) -> impl Iterator<Item = &Repository> {
+        self.repositories.values().filter(|repository| repository.is_served)
+    }
+
+    /// The file that the user touched last, unless its repository has left the editor.
+    pub fn active_file(&self) -> Option<PathBuf> {
+        let is_served = |file: &PathBuf| self.repository_of(file).is_none_or(|own| own.is_served);
+        self.active.clone().filter(is_served)
+    }
+
     pub fn view<'a>(&'a self, repository: &'a Repository) -> View<'a> {
         View { repository, documents: &self.documents }
     }
@@ -217,7 +228,13 @@ fn present(
         }
     }
     repository.followed = followed;
-    let has_settled = fixes::settle_chosen(repository, documents);
-    diagnostics::publish(editor, repository, documents, edited.filter(|_| !has_settled));
+    let revision = repository.revision;
+    let is_served = !documents.folders.have_lost(repository.root())
+        || documents.open_paths(repository.root()).next().is_some();
+    repository.revision += u64::from(repository.is_served != is_served);
+    repository.is_served = is_served;
+    fixes::settle_chosen(repository, documents);
+    let only = edited.filter(|_| repository.revision == revision);
+    diagnostics::publish(editor, repository, documents, only);
     extension::announce(editor, repository, documents);
 }

@@ -101,3 +101,23 @@ fn text_for_an_agent_is_copied_or_else_opened() {
     assert!(plain.page().contains(TITLE));
     assert!(plain.statuses.is_empty());
 }
+
+#[test]
+fn a_fix_is_recorded_once_the_repository_can_be_read_again() {
+    let (project, _model) = flawed();
+    let mut client = reviewed(&project);
+    let range = client.diagnostic("a.py")["range"].clone();
+    let head = project.read(".git/HEAD");
+    // Whole, since an empty file would read as another branch.
+    let set_head = |text: &str| {
+        project.write("../HEAD", text);
+        std::fs::rename(project.folder.join("HEAD"), project.root.join(".git/HEAD")).unwrap();
+    };
+    set_head("broken");
+    client.choose("a.py", &range, "Fix: ");
+    client.diagnostics("a.py", 0);
+    client.command("showReport", json!([]));
+    client.page();
+    set_head(&head);
+    eventually("the record", || (stored_findings(&project) == 0).then_some(()));
+}

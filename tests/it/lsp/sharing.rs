@@ -1,5 +1,7 @@
 //! One repository among many processes, and one editor among many repositories.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::client::uri;
@@ -125,4 +127,33 @@ fn each_repository_in_a_window_is_by_itself_and_other_buffers_are_no_error() {
     assert_eq!(client.statuses[&project.folder.join("second")]["reviewed"], false);
     assert_eq!(client.published.len(), 1);
     assert!(client.received.iter().all(|message| message["params"]["type"] != 1));
+}
+
+#[test]
+fn a_removed_folder_shows_nothing_unless_a_file_of_it_is_open() {
+    let (project, _model) = flawed();
+    project.write("part/note.txt", "In the same repository.\n");
+    let (whole, part) = (project.root.clone(), project.root.join("part"));
+    let change = |client: &mut Client, how: &str, folder: &Path| {
+        let mut event = json!({ "added": [], "removed": [] });
+        event[how] = json!([{ "uri": uri(folder), "name": "" }]);
+        client.notify("workspace/didChangeWorkspaceFolders", json!({ "event": event }));
+        let listing = client.request("prelook/findings", json!({}));
+        listing["repositories"].as_array().unwrap().len()
+    };
+    let mut client = Client::start(&project);
+    client.review();
+    client.diagnostic("a.py");
+    change(&mut client, "added", &part);
+    assert_eq!(change(&mut client, "removed", &whole), 1);
+    assert_eq!(change(&mut client, "removed", &part), 0);
+    client.diagnostics("a.py", 0);
+    client.until("no count", |client| (client.status()["counts"]["shown"] == 0).then_some(()));
+
+    client.open("a.py");
+    client.diagnostic("a.py");
+    client.close("a.py");
+    client.diagnostics("a.py", 0);
+    assert_eq!(change(&mut client, "added", &whole), 1);
+    client.diagnostic("a.py");
 }

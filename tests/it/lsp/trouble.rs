@@ -40,6 +40,7 @@ fn a_wrong_command_or_argument_is_named() {
     for (command, arguments, cause) in [
         ("prelook.nothing", json!([]), "no command"),
         ("prelook.dismiss", json!([]), "needs a finding"),
+        ("prelook.teamRule", json!([{ "ids": ["ab"] }]), "needs a finding"),
         ("prelook.dismiss", json!([7]), "one JSON object"),
         ("prelook.review", json!([{ "depth": "bottomless" }]), "bottomless"),
         ("prelook.review", json!([{ "bsae": "main" }]), "bsae"),
@@ -49,8 +50,10 @@ fn a_wrong_command_or_argument_is_named() {
         let answer = client.answer(&id);
         assert!(answer["error"]["message"].as_str().unwrap().contains(cause), "{answer}");
     }
-    client.command("dismiss", json!(["zzzz"]));
-    client.message("No open finding has the id");
+    for command in ["dismiss", "teamRule"] {
+        client.command(command, json!(["zzzz"]));
+        client.message("No open finding has the id");
+    }
     client.command("review", json!(["no-such-branch"]));
     assert_eq!(client.message("no-such-branch")["type"], 1);
     client.diagnostic("a.py");

@@ -132,3 +132,19 @@ fn a_closed_file_is_followed_on_disk_and_a_reopened_one_is_published_again() {
     client.open("a.py");
     assert_eq!(client.diagnostic("a.py")["range"]["start"]["line"], 4);
 }
+
+#[test]
+fn a_new_version_with_no_edit_still_takes_a_fix() {
+    let (project, _model) = flawed();
+    let mut client = reviewed(&project);
+    let buffer = client.buffers.get_mut(&project.root.join("a.py")).unwrap();
+    buffer.version += 1;
+    let document = json!({ "uri": buffer.uri, "version": buffer.version });
+    client.notify(
+        "textDocument/didChange",
+        json!({ "textDocument": document, "contentChanges": [] }),
+    );
+    let range = client.diagnostic("a.py")["range"].clone();
+    client.choose("a.py", &range, "Fix: ");
+    assert_eq!(client.buffer("a.py").text, FLAWED.replace(QUOTE, REPLACEMENT));
+}

@@ -65,7 +65,10 @@ pub fn markdown(review: &Review) -> String {
                 page.block(format!("## {heading}"));
             }
             page.block(format!("### {}", title(finding)));
-            details(finding, true, &mut page);
+            let location = code_span(&words::location(&finding.path, finding.range));
+            page.block(format!("{location} · {}", traits(finding)));
+            page.block(code(finding));
+            details(finding, &mut page);
         }
     }
     let dropped = |keep: fn(&Dropped) -> bool| {
@@ -154,21 +157,24 @@ fn cost(review: &Review, page: &mut Page) {
 pub fn finding_markdown(finding: &Finding) -> String {
     let mut page = Page::default();
     page.block(format!("**{}**", title(finding).trim_end()));
-    details(finding, false, &mut page);
+    page.block(traits(finding));
+    // The reader has the lines in view, unless they were removed.
+    if finding.side == Side::Old {
+        page.block(code(finding));
+    }
+    details(finding, &mut page);
     page.finish()
 }
 
-/// `is_apart` is false where the reader has the finding's code in view.
-fn details(finding: &Finding, is_apart: bool, page: &mut Page) {
-    let mut facts =
-        format!("{} · {}", escape_inline(&words::traits(finding)), code_span(&finding.id));
-    if is_apart {
-        facts = format!("{} · {facts}", code_span(&words::location(&finding.path, finding.range)));
-    }
-    page.block(facts);
-    if is_apart || finding.side == Side::Old {
-        page.block(code_block(finding.path.extension().unwrap_or_default(), &finding.code));
-    }
+fn traits(finding: &Finding) -> String {
+    format!("{} · {}", escape_inline(&words::traits(finding)), code_span(&finding.id))
+}
+
+fn code(finding: &Finding) -> String {
+    code_block(finding.path.extension().unwrap_or_default(), &finding.code)
+}
+
+fn details(finding: &Finding, page: &mut Page) {
     page.block(escape_markdown(&finding.body));
     page.labelled("Trigger", Some(&finding.trigger));
     page.labelled(words::reason_label(finding), finding.reason.as_deref());

@@ -2,6 +2,7 @@
 //!
 //! Pure functions. Paths, code and a model's words are hostile, and stay text in every format.
 
+mod agent;
 mod escape;
 mod json;
 mod markdown;
@@ -9,13 +10,14 @@ mod sarif;
 mod text;
 mod words;
 
+pub use agent::agent_prompt;
 pub use escape::{
     code_block, code_span, escape_inline, escape_markdown, json_text, one_line, plain,
 };
 pub use json::{coverage_json, finding_json, json};
 pub use markdown::{finding_markdown, markdown};
 pub use sarif::sarif;
-pub use text::{Style, TextOptions, agent_prompt, finding_text, text};
+pub use text::{Style, TextOptions, finding_text, text};
 pub use words::{count, coverage_line, duration, location, number, summary};
 
 #[cfg(test)]

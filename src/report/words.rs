@@ -35,11 +35,18 @@ pub fn location(path: &RepoPath, range: LineRange) -> String {
 
 /// One line on how the review ended. An incomplete review says so first.
 pub fn summary(review: &Review) -> String {
-    ending(review, true)
+    ending(review, Causes::Named)
 }
 
-/// The summary; without `has_detail`, for the end of a report that has given the causes already.
-pub fn ending(review: &Review, has_detail: bool) -> String {
+/// Whether a summary says why its review is incomplete.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Causes {
+    Named,
+    /// For the end of a report that has given them already.
+    Counted,
+}
+
+pub fn ending(review: &Review, causes: Causes) -> String {
     let mut found = count(review.findings.len(), "finding");
     let blocking = review.findings.iter().filter(|finding| finding.is_blocking()).count();
     if blocking > 0 {
@@ -50,11 +57,14 @@ pub fn ending(review: &Review, has_detail: bool) -> String {
     let gaps = review.coverage.iter().filter(|it| it.is_gap || it.status == CoverageStatus::Failed);
     if review.lacks_model() {
         let found = if review.findings.is_empty() { "nothing" } else { &found };
-        let cause = if has_detail { Review::NO_MODEL } else { "Incomplete review: no model." };
+        let cause = match causes {
+            Causes::Named => Review::NO_MODEL,
+            Causes::Counted => "Incomplete review: no model.",
+        };
         format!("{cause} The built-in checks found {found} against {base}.")
     } else if !review.is_complete() {
         let cause = match (review.failures.first(), gaps.count()) {
-            (Some(_), _) if !has_detail => {
+            (Some(_), _) if causes == Causes::Counted => {
                 format!("{} failed", count(review.failures.len(), "step"))
             }
             (Some(failure), _) => one_line(failure.lines().next().unwrap_or_default()),

@@ -3,8 +3,9 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::cli::progress::Progress;
-use crate::cli::{Context, Exit};
+use super::output::TextOrJson;
+use super::progress::Progress;
+use super::{Context, Exit};
 use crate::config::Overrides;
 use crate::finding::Usage;
 use crate::report;
@@ -17,23 +18,16 @@ pub struct Args {
     /// The model to ask, in place of the medium tier's
     #[arg(long, value_name = "PROVIDER/NAME")]
     model: Option<String>,
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
+    /// How to print the result
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: TextOrJson,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let question = args.question.join(" ");
     ensure!(!question.trim().is_empty(), "The question is empty. Write it after `prelook ask`.");
     let workspace = context.workspace()?;
-    let flags = args.model.map(|model| json!({ "model": model })).unwrap_or_default();
-    let overrides = Overrides { flags, ..Overrides::default() };
+    let overrides = Overrides::of_flags(json!({ "model": args.model }));
     let (progress, cancel) = (Progress::new(context), context.cancel_on_interrupt()?);
     let answer = context.block_on(workspace.ask(&question, overrides, progress.events(), cancel));
     drop(progress);
@@ -47,13 +41,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     let usage = answer.usage;
     match args.format {
-        Format::Text => {
+        TextOrJson::Text => {
             context.print(text);
             context.note("");
             answer.notices.iter().for_each(|notice| context.note(notice));
             context.note(cost(&usage));
         }
-        Format::Json => context.print_json(&json!({
+        TextOrJson::Json => context.print_json(&json!({
             "version": 1,
             "answer": text,
             "model": answer.model,

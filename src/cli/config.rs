@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
 
-use super::evidence::Format;
+use super::output::TextOrJson;
 use super::{Context, Exit};
-use crate::config::{Config, Overrides};
+use crate::config::{Config, Overrides, fold};
 use crate::report::{self, Style};
 use crate::secrets;
 
@@ -18,7 +18,7 @@ pub struct Args {
     name: Option<String>,
     /// How to print the result
     #[arg(long, default_value = "text", ignore_case = true)]
-    format: Format,
+    format: TextOrJson,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -31,8 +31,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         }
     };
     let mut values = config.values()?;
-    if let Some(name) = args.name.map(|name| name.trim().to_lowercase()) {
-        values.retain(|(own, _)| format!("{own}.").starts_with(&format!("{name}.")));
+    if let Some(name) = &args.name {
+        let start = fold(name) + ".";
+        values.retain(|(own, _)| (fold(own) + ".").starts_with(&start));
         if values.is_empty() {
             bail!("There is no setting `{name}`. `prelook config` lists them all.");
         }
@@ -40,7 +41,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     values.iter_mut().for_each(|(_, value)| mask(value));
     let notices = std::mem::take(&mut config.notices);
     let source = |name: &str| config.origins.get(name).map(String::as_str);
-    if let Format::Json = args.format {
+    if args.format == TextOrJson::Json {
         let settings = values.iter().map(|(name, value)| {
             (name.clone(), json!({ "value": value, "source": source(name).unwrap_or("default") }))
         });

@@ -63,7 +63,7 @@ impl Context {
         Ok(cancel)
     }
 
-    fn runtime(&self) -> Result<&Runtime> {
+    pub fn runtime(&self) -> Result<&Runtime> {
         if let Some(runtime) = self.runtime.get() {
             return Ok(runtime);
         }
@@ -116,12 +116,8 @@ impl Context {
     pub fn text_options(&self) -> TextOptions {
         let columns = self.env.get("COLUMNS").and_then(|columns| columns.parse().ok());
         let width = io::stdout().is_terminal().then(|| columns.unwrap_or(80).min(100));
-        TextOptions { has_colour: self.has_colour(), width, ..TextOptions::default() }
-    }
-
-    /// Whether stdout may hold colour.
-    pub fn has_colour(&self) -> bool {
-        self.wants_colour(io::stdout().is_terminal())
+        let has_colour = self.wants_colour(io::stdout().is_terminal());
+        TextOptions { has_colour, width, ..TextOptions::default() }
     }
 
     fn wants_colour(&self, is_terminal: bool) -> bool {

@@ -1,13 +1,19 @@
 //! `prelook doctor`: each thing that a review needs, and how to mend it.
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
+use tokio_util::sync::CancellationToken;
 
+use super::{Context, Exit};
 use crate::change::Scope;
-use crate::cli::{Context, Exit};
-use crate::config::{Config, Overrides};
+use crate::config::{CheckSettings, Config, Overrides};
 use crate::model::{Models, Route};
+use crate::report::Style;
+use crate::runner::{Runner, Site, detect};
 use crate::workspace::Workspace;
 use crate::{process, report, secrets};
+
+/// Long enough for a wrapper that starts a container.
+const SANDBOX_SECONDS: u64 = 60;
 
 #[derive(clap::Args)]
 pub struct Args {}
@@ -27,16 +33,11 @@ pub fn run(_: Args, context: &Context) -> Result<Exit> {
     }
     if let Some(config) = &config {
         doctor.models(config);
+        doctor.checks(&config.settings.checks);
+        doctor.sandbox(&config.settings.checks);
     }
     if let (Some(workspace), Some(config)) = (&workspace, &config) {
-        match context.block_on(workspace.check_forge(config)).transpose() {
-            Some(result) => doctor.check("forge", result),
-            None => doctor.line(
-                Mark::Note,
-                "forge",
-                "No remote is on a known forge. Only publishing needs one.",
-            ),
-        }
+        doctor.forge(workspace, config);
     }
     if doctor.failures == 0 {
         return Ok(Exit::Done);
@@ -59,17 +60,15 @@ struct Doctor<'a> {
 
 impl Doctor<'_> {
     fn line(&mut self, mark: Mark, subject: &str, text: &str) {
-        let (word, colour) = match mark {
-            Mark::Fine => ("ok  ", 32),
-            Mark::Note => ("note", 33),
-            Mark::Fault => ("FAIL", 31),
+        let (word, style) = match mark {
+            Mark::Fine => ("ok  ", Style::Good),
+            Mark::Note => ("note", Style::Warning),
+            Mark::Fault => ("FAIL", Style::Bad),
         };
         self.failures += usize::from(matches!(mark, Mark::Fault));
-        let word = match self.context.has_colour() {
-            true => format!("\x1b[1;{colour}m{word}\x1b[0m"),
-            false => word.to_owned(),
-        };
-        let text = report::plain(&secrets::mask(text)).replace('\n', "\n                  ");
+        let word = self.context.text_options().paint(style, word);
+        let text =
+            report::plain(&secrets::mask(text.trim_end())).replace('\n', "\n                  ");
         self.context.print_styled(format!("{word}  {subject:<10}  {text}"));
     }
 
@@ -120,7 +119,10 @@ impl Doctor<'_> {
         config.settings.models.retries = 0;
         let models = self.context.block_on(async {
             let models = Models::resolve(&config).await?;
-            models.context("None is set, no provider's key is in the environment, and Ollama offers none. Run `prelook setup model`.")
+            models.context(
+                "None is set, no provider's key is in the environment, and Ollama offers none. \
+                 Run `prelook setup model`.",
+            )
         });
         match models {
             Ok(models) => {
@@ -135,13 +137,81 @@ impl Doctor<'_> {
             Err(error) => self.check("model", Err(error)),
         }
     }
+
+    /// Runs none of them, since they may take minutes.
+    fn checks(&mut self, settings: &CheckSettings) {
+        if settings.is_empty() {
+            let text = "None is set, so reviews run no linter or test. See `prelook setup checks`.";
+            return self.line(Mark::Note, "checks", text);
+        }
+        for (name, line) in detect::listed(settings) {
+            self.line(Mark::Fine, "checks", &format!("{name}: {line}"));
+        }
+    }
+
+    /// To lack one is a fault only where the settings count on one.
+    fn sandbox(&mut self, settings: &CheckSettings) {
+        let Err(error) = try_sandbox(self.context, settings) else {
+            let text = match settings.wrapper {
+                Some(_) => "`checks.wrapper` ran a command. What it confines is up to it.",
+                None => "bubblewrap confines code from models and pull requests",
+            };
+            return self.line(Mark::Fine, "sandbox", text);
+        };
+        if settings.wrapper.is_none() && settings.allow_unconfined {
+            let text = "None works, so code from models and pull requests runs with your own \
+                        rights, as `checks.allow_unconfined` allows.";
+            return self.line(Mark::Note, "sandbox", text);
+        }
+        let is_needed = settings.wrapper.is_some() || settings.prove.is_some();
+        let mark = if is_needed { Mark::Fault } else { Mark::Note };
+        self.line(
+            mark,
+            "sandbox",
+            &format!("Proofs, and checks under --pr, cannot run: {error:#}"),
+        );
+    }
+
+    fn forge(&mut self, workspace: &Workspace, config: &Config) {
+        match self.context.block_on(workspace.check_forge(config)).transpose() {
+            Some(result) => self.check("forge", result),
+            None => {
+                let text = "No remote is on a known forge. Only publishing needs one.";
+                self.line(Mark::Note, "forge", text);
+            }
+        }
+    }
+}
+
+/// Runs a command of no consequence as a proof would be run.
+fn try_sandbox(context: &Context, settings: &CheckSettings) -> Result<()> {
+    let temporary = tempfile::tempdir().context("a temporary folder could not be made")?;
+    let folder = dunce::canonicalize(temporary.path())?;
+    let site = Site {
+        checkout: &folder,
+        repository: [&folder; 2],
+        borrowed: &[],
+        python_folders: Vec::new(),
+        is_confined: true,
+    };
+    let settings = CheckSettings { allow_unconfined: false, ..settings.clone() };
+    let runtime = context.runtime()?.handle().clone();
+    let runner = Runner::new(&context.env, &settings, runtime, CancellationToken::new());
+    let ran = runner.run("echo confined", &site, SANDBOX_SECONDS)?;
+    ensure!(
+        ran.passed() && ran.output.lines().any(|line| line.trim() == "confined"),
+        "the sandbox did not run the command that it was given. {}",
+        ran.last_line()
+    );
+    Ok(())
 }
 
 /// Puts a short question, with none of the user's code, to the heavy tier's model.
 pub fn try_model(context: &Context, models: &Models) -> Result<String> {
     const ROUTE: Route = Route::Heavy { attempt: 0 };
     let name = models.name(ROUTE);
-    let spinner = indicatif::ProgressBar::new_spinner().with_message(format!("Trying {name}"));
+    let spinner = indicatif::ProgressBar::new_spinner()
+        .with_message(format!("Trying {}", report::one_line(&name)));
     spinner.enable_steady_tick(std::time::Duration::from_millis(100));
     let result = context
         .block_on(async { Ok((models.check(ROUTE).await?, models.prompt_tokens(ROUTE).await)) });

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 
-use crate::cli::{Context, Exit};
+use super::output::TextOrJson;
+use super::{Context, Exit};
 use crate::measure::eval::{Judging, Plan, Setting, Sources};
 use crate::measure::export::json_line;
 
@@ -47,14 +48,9 @@ pub struct Args {
     /// Keep the repositories of scripted cases in this folder
     #[arg(long, value_name = "FOLDER")]
     keep: Option<PathBuf>,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
+    /// How to print the result
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: TextOrJson,
 }
 
 fn named_folder(text: &str) -> Result<(String, PathBuf)> {
@@ -102,8 +98,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let cancel = context.cancel_on_interrupt()?;
     let scores = context.block_on(plan.run(&cases, &|line| context.note(line), &cancel))?;
     match args.format {
-        Format::Text => context.print(scores.text()),
-        Format::Json => context.print_json(&scores)?,
+        TextOrJson::Text => context.print(scores.text()),
+        TextOrJson::Json => context.print_json(&scores)?,
     }
     Ok(if scores.has_failed() { Exit::Failed } else { Exit::Done })
 }

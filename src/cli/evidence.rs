@@ -3,23 +3,18 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::output::TextOrJson;
 use super::range::{Range, check_paths};
 use super::{Context, Exit};
 use crate::evidence::{self, Evidence, Item, Packet};
 use crate::finding::CoverageStatus;
 use crate::report::{self, Style, TextOptions, count, number, one_line};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
-
 #[derive(clap::Args)]
 pub struct Args {
     /// How to print the result
     #[arg(long, default_value = "text", ignore_case = true)]
-    format: Format,
+    format: TextOrJson,
     /// List the items without their text
     #[arg(long, conflicts_with = "format")]
     list: bool,
@@ -34,8 +29,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (evidence, packets) = context.block_on(workspace.evidence(request))?;
     check_paths(&paths, workspace.root(), &evidence.coverage)?;
     match args.format {
-        Format::Json => context.print_json(&json(&evidence, &packets))?,
-        Format::Text => {
+        TextOrJson::Json => context.print_json(&json(&evidence, &packets))?,
+        TextOrJson::Text => {
             context.print_styled(text(&evidence, &packets, args.list, &context.text_options()));
         }
     }

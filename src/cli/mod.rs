@@ -67,7 +67,7 @@ enum Command {
     /// Set up a model, an editor, a git hook or the project's checks
     #[command(subcommand)]
     Setup(setup::Command),
-    /// Check git, the settings, the models and the forge
+    /// Check git, the settings, the models, the sandbox and the forge
     Doctor(doctor::Args),
     /// Print each setting in force, and where it comes from
     Config(config::Args),

@@ -15,6 +15,13 @@ pub enum Format {
     Sarif,
 }
 
+/// For a result that is no review.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {

@@ -11,6 +11,9 @@ use super::Context;
 use crate::finding::{Event, Events};
 use crate::report;
 
+/// With a slow model, the worst news should not wait for the report any longer than this.
+const PATIENCE: Duration = Duration::from_secs(2);
+
 /// Dropping it clears the live line.
 pub struct Progress(ProgressBar);
 
@@ -44,7 +47,6 @@ impl Progress {
                 });
                 bar.set_message(report::one_line(&message));
             }
-            // With a slow model, the worst news should not wait for the report.
             Event::Finding(finding) if finding.is_blocking() && bar.elapsed() > PATIENCE => {
                 if announced.lock().is_ok_and(|mut ids| ids.insert(finding.id.clone())) {
                     let place = report::location(&finding.path, finding.range);
@@ -59,8 +61,6 @@ impl Progress {
         })
     }
 }
-
-const PATIENCE: Duration = Duration::from_secs(2);
 
 impl Drop for Progress {
     fn drop(&mut self) {

@@ -64,7 +64,7 @@ impl Range {
         let flags =
             json!({ "base": self.base, "model": self.model, "review": { "depth": self.depth } });
         Ok(Request {
-            overrides: Overrides { flags, ..Overrides::default() },
+            overrides: Overrides::of_flags(flags),
             scope,
             paths: paths.unwrap_or_default(),
             intent: self.intent.clone(),

@@ -81,7 +81,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 /// A gate must not pass what nobody has read, so under `--fail-on` any gap is a failure.
-pub fn exit_for(review: &Review, fail_on: Option<Severity>) -> Exit {
+fn exit_for(review: &Review, fail_on: Option<Severity>) -> Exit {
     match fail_on {
         Some(severity) if review.findings.iter().any(|it| it.fails_at(severity)) => Exit::Findings,
         Some(_) if !review.is_complete() => Exit::Failed,

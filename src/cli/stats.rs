@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use toml_edit::{Array, DocumentMut};
 
-use crate::cli::{Context, Exit};
-use crate::config::Config;
+use super::{Context, Exit};
+use crate::config::{Config, edit};
 use crate::measure::export::{Record, json_line};
 use crate::measure::stats::{History, Statistics};
 use crate::workspace::Workspace;
@@ -17,7 +16,8 @@ pub struct Args {
     /// The repositories to count [default: the current one]
     #[arg(value_name = "REPOSITORY")]
     repositories: Vec<PathBuf>,
-    #[arg(long, value_enum, default_value = "text")]
+    /// How to print the result
+    #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
     /// Print each finding with its outcome, as JSON lines that `prelook eval` reads
     #[arg(long, conflicts_with = "format")]
@@ -75,15 +75,8 @@ fn mute(category: &str, histories: &[History], context: &Context) -> Result<Exit
             "No finding has had the category `{category}`. `prelook stats` lists the categories."
         );
     }
-    let file = Config::edit_user_file(&context.env, |document: &mut DocumentMut| {
-        let review = document.entry("review").or_insert(toml_edit::table()).as_table_like_mut();
-        let muted = review.context("`review` in your settings must be a table")?.entry("mute");
-        let muted = muted.or_insert(toml_edit::value(Array::new())).as_array_mut();
-        let muted = muted.context("`review.mute` in your settings must be a list")?;
-        if !muted.iter().any(|name| name.as_str() == Some(category)) {
-            muted.push(category);
-        }
-        Ok(())
+    let file = Config::edit_user_file(&context.env, |document| {
+        edit::add(document, &["review", "mute"], category)
     })?;
     context.print(format!(
         "`{category}` findings now show only when they block. To undo that, take the category out \

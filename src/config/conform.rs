@@ -37,6 +37,10 @@ pub fn conform(
     Ok(values)
 }
 
+fn is_unset(value: &Value) -> bool {
+    value.as_str().map_or(value.is_null(), |text| text.trim().is_empty())
+}
+
 struct Walk<'a> {
     at: &'a [String],
     path: Vec<String>,
@@ -60,8 +64,6 @@ impl Walk<'_> {
         shape: &Shape,
     ) -> Result<Map<String, Value>, Problem> {
         let mut result = Map::new();
-        let is_unset =
-            |value: &Value| value.as_str().map_or(value.is_null(), |it| it.trim().is_empty());
         for (key, value) in values.into_iter().filter(|(_, value)| !is_unset(value)) {
             let known = shape.properties().find(|(name, _)| fold(name) == fold(&key));
             let (key, inner) = match known {
@@ -86,7 +88,7 @@ impl Walk<'_> {
             Value::Object(table) if shape.takes("object") => Ok(self.table(table, shape)?.into()),
             Value::Array(items) if shape.takes("array") => {
                 let mut result = Vec::new();
-                for (index, item) in items.into_iter().enumerate() {
+                for (index, item) in items.into_iter().enumerate().filter(|(_, it)| !is_unset(it)) {
                     self.path.push(index.to_string());
                     result.push(self.value(item, &shape.items())?);
                     self.path.pop();
@@ -99,6 +101,10 @@ impl Walk<'_> {
             Value::String(text) if shape.takes("string") => self.text(text.trim(), shape),
             Value::String(_) | Value::Object(_) if shape.takes("array") => {
                 Ok(vec![self.value(value, &shape.items())?].into())
+            }
+            _ if !shape.choices().is_empty() => {
+                let choices = shape.choices().join(", ");
+                Err(self.problem(&format!("must be one word in quotes, of: {choices}.")))
             }
             Value::String(text) => match serde_json::from_str(&text.to_lowercase()) {
                 Ok(scalar @ (Value::Number(_) | Value::Bool(_))) => self.value(scalar, shape),

@@ -63,8 +63,11 @@ pub struct Globs {
 
 impl Globs {
     pub fn new(patterns: &[String]) -> Result<Self> {
+        // As a glob, an empty one or a lone slash would fit every file.
+        let is_named = |pattern: &&String| !pattern.trim().trim_matches('/').is_empty();
+        let patterns: Vec<String> = patterns.iter().filter(is_named).cloned().collect();
         let mut set = GlobSetBuilder::new();
-        for pattern in patterns {
+        for pattern in &patterns {
             let bare = pattern.trim().trim_end_matches('/');
             let depth = if bare.contains('/') { "" } else { "**/" };
             let bare = bare.trim_start_matches("./").trim_start_matches('/');
@@ -74,7 +77,7 @@ impl Globs {
                 set.add(glob.map_err(|error| anyhow::anyhow!("`{pattern}`: {}", error.kind()))?);
             }
         }
-        Ok(Self { patterns: patterns.to_vec(), set: set.build()? })
+        Ok(Self { patterns, set: set.build()? })
     }
 
     /// The first glob that fits.

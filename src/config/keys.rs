@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{Config, Env};
+use super::{Config, Env, layer};
 use crate::process::{self, Bounds, Ending};
 
 /// Where a key is kept.
@@ -34,7 +34,8 @@ pub struct Key {
 impl Key {
     /// Takes the first line of `text`, since password managers keep notes below it.
     pub fn new(name: &str, text: &str) -> Result<Self> {
-        let secret = text.trim().lines().next().unwrap_or_default().trim();
+        let secret =
+            text.trim_start_matches('\u{feff}').trim().lines().next().unwrap_or_default().trim();
         ensure!(!secret.is_empty(), "{name} is empty");
         ensure!(
             secret.bytes().all(|byte| (b' '..=b'~').contains(&byte)),
@@ -123,7 +124,8 @@ fn read_key(file: &Path) -> Result<String> {
     let shown = file.display();
     let metadata = std::fs::metadata(file).with_context(|| format!("cannot read {shown}"))?;
     ensure!(!process::is_shared(&metadata), "others can read {shown}; run `chmod 600` on it");
-    std::fs::read_to_string(file).with_context(|| format!("cannot read {shown}"))
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {shown}"))?;
+    layer::decode(&shown.to_string(), &bytes)
 }
 
 async fn print_key(line: &str, env: &Env) -> Result<String> {

@@ -89,7 +89,7 @@ impl Merge<'_> {
         target.values.shift_remove("base");
         let mut own_values = working.values.clone();
         let base = own_values.shift_remove("base");
-        if own_values != target.values {
+        if own_values != target.values || working.profiles != target.profiles {
             self.notices.push(match (&repo.working, &repo.target) {
                 (None, _) => "The working copy has no .prelook.toml; the target branch's applies.",
                 (_, None) => "Ignored .prelook.toml, except for `base`: the target branch does not \
@@ -171,15 +171,18 @@ impl Merge<'_> {
 
     /// `model` names every tier, so it outranks the tiers and fallbacks of lower layers.
     fn forget_tiers(&mut self) {
-        let tiers = ["light", "medium", "heavy", "refuter"].iter();
-        let names = tiers.flat_map(|tier| ["model", "fallback"].map(|key| format!("{tier}.{key}")));
-        for name in names.chain(["attempts".into()]).map(|name| format!("models.{name}")) {
-            let Some((table, key)) = name.rsplit_once('.') else { continue };
-            let table = self.values.pointer_mut(&format!("/{}", table.replace('.', "/")));
-            if let Some(table) = table.and_then(Value::as_object_mut) {
-                table.shift_remove(key);
-                self.origins.remove(&name);
-            }
+        for tier in ["light", "medium", "heavy", "refuter"] {
+            self.forget(&["models", tier], "model");
+            self.forget(&["models", tier], "fallback");
+        }
+        self.forget(&["models"], "attempts");
+    }
+
+    fn forget(&mut self, tables: &[&str], key: &str) {
+        let table = tables.iter().try_fold(&mut self.values, |table, name| table.get_mut(name));
+        if let Some(Value::Object(table)) = table {
+            table.shift_remove(key);
+            self.origins.remove(&format!("{}.{key}", tables.join(".")));
         }
     }
 }
@@ -201,11 +204,12 @@ pub fn leaves(table: &Map<String, Value>) -> Vec<(Vec<String>, &Value)> {
     all
 }
 
-fn slot<'a>(root: &'a mut Value, path: &[String]) -> &'a mut Value {
+/// The place of `path` in `root`, with tables made on the way.
+pub fn slot<'a>(root: &'a mut Value, path: &[impl AsRef<str>]) -> &'a mut Value {
     path.iter().fold(root, |table, key| {
         if !table.is_object() {
             *table = json!({});
         }
-        &mut table[key]
+        &mut table[key.as_ref()]
     })
 }

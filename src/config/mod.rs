@@ -4,6 +4,7 @@
 
 mod checks;
 mod conform;
+pub mod edit;
 mod env;
 mod evidence;
 pub mod keys;
@@ -22,17 +23,16 @@ pub mod trust;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 pub use checks::*;
+pub use conform::fold;
 pub use env::Env;
 pub use evidence::*;
 pub use models::*;
 pub use publish::*;
 pub use review::*;
 pub use settings::*;
-
-use layer::Layer;
 
 /// The settings in force for one repository.
 #[derive(Clone, Debug, Default)]
@@ -54,6 +54,16 @@ pub struct Overrides {
     pub editor: serde_json::Value,
     /// From flags, which count as the user.
     pub flags: serde_json::Value,
+}
+
+impl Overrides {
+    pub fn of_flags(flags: serde_json::Value) -> Self {
+        Self { flags, ..Self::default() }
+    }
+
+    pub fn set_flag(&mut self, path: &[&str], value: impl Into<serde_json::Value>) {
+        *merge::slot(&mut self.flags, path) = value.into();
+    }
 }
 
 /// A repository's part in the settings.
@@ -86,25 +96,6 @@ impl Config {
     /// The user's own settings file, which need not exist.
     pub fn user_file(env: &Env) -> Option<PathBuf> {
         Some(env.config_folder()?.join("config.toml"))
-    }
-
-    /// Changes the user's own file, keeping its comments, and gives its path. Writes nothing if the
-    /// result would not load.
-    pub fn edit_user_file(
-        env: &Env,
-        edit: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>,
-    ) -> Result<PathBuf> {
-        let file = Self::user_file(env).context(NO_HOME)?;
-        let name = file.display().to_string();
-        let bytes = layer::read(&file)?.unwrap_or_default();
-        Layer::from_toml(&name, &bytes)?;
-        let mut document = layer::decode(&name, &bytes)?.parse()?;
-        edit(&mut document)?;
-        let text = document.to_string();
-        Layer::from_toml(&name, text.as_bytes())?;
-        crate::process::write_whole(&file, text.as_bytes())
-            .with_context(|| format!("{name} could not be written"))?;
-        Ok(file)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::conform::{Problem, conform, fold};
 use super::{Env, RepoSettings};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     /// Where it stands in its file.
     pub at: Vec<String>,

@@ -72,6 +72,11 @@ pub struct ForgeSettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+// Settings are checked against the schema, which knows nothing of serde's aliases.
+#[schemars(extend("enum" = [
+    "github", "gitlab", "gitea", "forgejo", "azure", "azure-devops", "bitbucket", "bitbucket-cloud",
+    "bitbucket-dc", "bitbucket-server", "bitbucket-data-center",
+]))]
 pub enum ForgeKind {
     Github,
     Gitlab,

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::layer::Layer;
 use super::*;
 
 fn with_editor(editor: Value, variables: &[(&str, &str)]) -> Result<Config> {
@@ -102,4 +103,32 @@ fn any_file_loads_or_names_its_line() {
         }
     }
     assert!(loaded > 0);
+}
+
+#[test]
+fn an_edit_follows_the_spelling_that_the_file_has() {
+    let text =
+        "Model = 'a/b' # Mine\n[Review]\nMUTE = 'style'\n[Models.Providers.Own]\nURL = 'x'\n";
+    let mut document: toml_edit::DocumentMut = text.parse().unwrap();
+    edit::set(&mut document, &["model"], "c/d".into()).unwrap();
+    edit::add(&mut document, &["review", "mute"], "naming").unwrap();
+    edit::set(&mut document, &["models", "providers", "Own", "url"], "y".into()).unwrap();
+    edit::set(&mut document, &["models", "providers", "own", "url"], "z".into()).unwrap();
+    assert_eq!(
+        document.to_string(),
+        "Model = \"c/d\" # Mine\n[Review]\nMUTE = [\"style\", \"naming\"]\n\
+         [Models.Providers.Own]\nURL = \"y\"\n\n[Models.Providers.own]\nurl = \"z\"\n"
+    );
+}
+
+#[tokio::test]
+async fn a_key_file_reads_the_same_however_it_was_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let env: Env = [("XDG_CONFIG_HOME", folder.path())].into_iter().collect();
+    let file = keys::Key::new("A_KEY", "\u{feff}old").unwrap().save(&env).unwrap();
+    let (config, marked) = (Config { env, ..Config::default() }, "\u{feff}made-up\r\n");
+    for bytes in [marked.into(), Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes))] {
+        std::fs::write(&file, bytes).unwrap();
+        assert_eq!(config.key(&["A_KEY"]).await.unwrap().unwrap().secret(), "made-up");
+    }
 }

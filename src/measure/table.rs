@@ -3,7 +3,7 @@
 /// Indented rows, each with its line end.
 pub fn table(rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<String>> =
-        rows.iter().map(|row| row.iter().map(|cell| one_line(cell, 80)).collect()).collect();
+        rows.iter().map(|row| row.iter().map(|cell| clipped(cell, 80)).collect()).collect();
     let width = |column: usize| {
         let cells = rows.iter().filter_map(|row| row.get(column));
         cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
@@ -16,7 +16,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
 }
 
 /// The text on one line of at most `limit` characters.
-pub fn one_line(text: &str, limit: usize) -> String {
+pub fn clipped(text: &str, limit: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if line.chars().count() <= limit {
         return line;

@@ -178,6 +178,8 @@ fn case_files_are_read_however_they_were_saved() {
     for variant in variants {
         assert_eq!(print(&variant).exits(0).stdout, expected);
     }
+    project.write("../all/CASES.JSONL", &line);
+    assert_eq!(project.run(&["eval", "../all", "--print-cases"]).exits(0).stdout, expected);
     let misspelt = format!("{line}\n{}", line.replace("accepted", "acepted"));
     print(misspelt.as_bytes()).exits(2).says("line 2").says("Did you mean `accepted`?");
     print(line.replace(":2,", ":0,").as_bytes()).exits(2).says("must be a line number");
@@ -187,6 +189,23 @@ fn case_files_are_read_however_they_were_saved() {
         line.replace("head", "@").replace("merge_base", "head").replace('@', "merge_base");
     print(swapped.as_bytes()).exits(2).says("Nothing changes");
     print(b"\n").exits(2).says("It holds no case");
+}
+
+#[test]
+fn a_scripted_case_is_read_however_it_was_saved() {
+    let project = Project::empty();
+    let clean = std::fs::read_to_string(format!("{SUITE}/go-queue.toml")).unwrap();
+    let print = |bytes: &[u8]| {
+        project.write("../case.toml", bytes);
+        project.run(&["eval", "../case.toml", "--print-cases"])
+    };
+    let expected = print(clean.as_bytes()).exits(0).stdout;
+    let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for variant in [marked.into_bytes(), wide] {
+        assert_eq!(print(&variant).exits(0).stdout, expected);
+    }
+    print(clean.replace("\nnote =", "\nnoet =").as_bytes()).exits(2).says("line 24").says("`noet`");
 }
 
 #[test]

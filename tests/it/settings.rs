@@ -109,6 +109,46 @@ fn a_file_reads_the_same_however_it_was_saved_or_typed() {
 }
 
 #[test]
+fn an_empty_item_in_a_list_is_no_item() {
+    let project = project("");
+    project.settings("review.lenses = ['']\n[evidence]\nskip = ['', ' ', '/']\nrules = [' ']\n");
+    assert_eq!(value(&project, "review.lenses"), json!([]));
+    let evidence = project.evidence(&[]);
+    assert_eq!(evidence["coverage"][0]["status"], "reviewed");
+    assert_eq!(evidence["notices"], json!([]));
+}
+
+#[test]
+fn a_forge_goes_by_each_of_its_names() {
+    let project = project("");
+    for (name, kind) in [
+        ("Forgejo", "gitea"),
+        ("azure-devops", "azure"),
+        ("bitbucket-cloud", "bitbucket"),
+        ("bitbucket-server", "bitbucket-dc"),
+        ("Bitbucket Data Center", "bitbucket-dc"),
+    ] {
+        project.settings(format!("[[forge]]\nhost = 'example.invalid'\nkind = '{name}'\n"));
+        assert_eq!(value(&project, "forge")[0]["kind"], kind);
+    }
+}
+
+#[test]
+fn config_finds_a_setting_by_any_spelling() {
+    let project = project("");
+    project.settings("keys.GH_TOKEN.file = 'token'\n");
+    project.run(&["config", "keys.GH_TOKEN"]).exits(0).says("keys.GH_TOKEN.file = ");
+    project.run(&["config", "Review.perFile"]).exits(0).says("review.per_file = 3");
+}
+
+#[test]
+fn a_profile_that_the_target_lacks_is_not_ignored_in_silence() {
+    let project = project("");
+    project.write(".prelook.toml", "[[profile]]\nrepositories = ['*']\nreview.budget = 1\n");
+    project.run(&["config"]).exits(0).says("differs from the target branch's");
+}
+
+#[test]
 fn a_broken_file_is_named_with_its_line_and_a_remedy() {
     let project = project("");
     for (toml, message) in [
@@ -123,6 +163,7 @@ fn a_broken_file_is_named_with_its_line_and_a_remedy() {
         ("[review]\nbudget = \"many\"\n", ":2: `review.budget` must be a whole number."),
         ("[review]\nbudget = -1\n", ":2: `review.budget` must be at least 0, not -1."),
         ("[review]\ndepth = \"max\"\n", "cannot be \"max\". Use one of: quick, standard, deep."),
+        ("review.depth = [\"deep\"]", "must be one word in quotes, of: quick, standard, deep."),
         ("[review]\nper_file = 1\nperFile = 2\n", ":3: `review.per_file` is set twice."),
         ("[checks]\nlint = [\n\"a\",\n7]\n", ":4: `checks.lint` must be text in quotes."),
         (

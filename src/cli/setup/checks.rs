@@ -1,10 +1,10 @@
 //! `prelook setup checks`.
 
 use anyhow::{Context as _, Result, ensure};
-use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
+use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use crate::cli::{Context, Exit};
-use crate::config::{CheckSettings, Config, Overrides};
+use crate::config::{CheckSettings, Config, Overrides, edit};
 use crate::runner::detect;
 
 #[derive(clap::Args)]
@@ -61,8 +61,7 @@ fn add_profile(document: &mut DocumentMut, root: &str, found: &CheckSettings) ->
     let mut profile = Table::new();
     profile["paths"] = value(Array::from_iter([root]));
     profile["checks"] = Item::Table(checks);
-    let profiles = document.entry("profile").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-    let profiles = profiles.as_array_of_tables_mut();
+    let profiles = edit::item(document, &["profile"], toml_edit::array())?.as_array_of_tables_mut();
     profiles
         .context("Write each profile in your settings as `[[profile]]`, and try again.")?
         .push(profile);

@@ -11,7 +11,8 @@ use anyhow::{Context as _, Result, ensure};
 use similar::TextDiff;
 
 use crate::cli::{Context, Exit};
-use crate::{process, report};
+use crate::process;
+use crate::report::Style;
 
 const SUGGESTED: &str = include_str!("helix/suggested.toml");
 
@@ -97,13 +98,13 @@ fn added(old: &str, listed: BTreeSet<String>, args: &Args, context: &Context) ->
 
 fn show_change(file: &Path, old: &str, new: &str, context: &Context) {
     let (name, diff) = (file.display().to_string(), TextDiff::from_lines(old, new));
+    let options = context.text_options();
     for line in diff.unified_diff().header(&name, &name).to_string().lines() {
-        let line = report::plain(line);
-        context.print_styled(match line.chars().next().filter(|_| context.has_colour()) {
-            Some('+') => format!("\x1b[32m{line}\x1b[0m"),
-            Some('-') => format!("\x1b[31m{line}\x1b[0m"),
-            _ => line.to_string(),
-        });
+        match line.chars().next() {
+            Some('+') => context.print_styled(options.paint(Style::Added, line)),
+            Some('-') => context.print_styled(options.paint(Style::Removed, line)),
+            _ => context.print(line),
+        }
     }
 }
 

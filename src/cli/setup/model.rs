@@ -5,13 +5,13 @@ use std::io::Read;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::{Value, json};
-use toml_edit::{Item, Table, TableLike};
+use serde_json::json;
+use toml_edit::Value;
 
 use crate::cli::doctor::try_model;
 use crate::cli::{Context, Exit};
 use crate::config::keys::Key;
-use crate::config::{Config, Env, Overrides};
+use crate::config::{Config, Env, Overrides, edit};
 use crate::model::local::Ollama;
 use crate::model::{Models, PROVIDERS, Provider, Route};
 use crate::report;
@@ -48,12 +48,12 @@ pub fn run(mut args: Args, context: &Context) -> Result<Exit> {
     };
     let provider = model.split('/').next().unwrap_or_default();
     let key = read_key(context, &config, provider, &args, may_ask)?;
-    let mut changes = vec![(vec!["model"], json!(model))];
+    let mut changes = vec![(vec!["model"], Value::from(&model))];
     let own_key = key.as_ref().filter(|_| Provider::named(provider).is_none());
     let fields = [
-        ("url", args.url.as_ref().map(|url| json!(url))),
-        ("local", args.local.then_some(json!(true))),
-        ("key", own_key.map(|key| json!(key.name))),
+        ("url", args.url.as_ref().map(Value::from)),
+        ("local", args.local.then(|| Value::from(true))),
+        ("key", own_key.map(|key| Value::from(&key.name))),
     ];
     for (field, value) in fields {
         changes.extend(value.map(|value| (vec!["models", "providers", provider, field], value)));
@@ -75,7 +75,7 @@ pub fn run(mut args: Args, context: &Context) -> Result<Exit> {
         }
     }
     let file = Config::edit_user_file(&context.env, |document| {
-        changes.iter().try_for_each(|(path, value)| set(document.as_table_mut(), path, value))
+        changes.iter().try_for_each(|(path, value)| edit::set(document, path, value.clone()))
     })?;
     context.print(format!("Set the model to {model} in {}.", file.display()));
     note_what_outranks(context, &model)?;
@@ -197,16 +197,12 @@ fn read_key(
 
 /// The settings as they will be, with nothing written yet.
 fn trial(env: &Env, changes: &[(Vec<&str>, Value)], key: Option<&Key>) -> Result<Config> {
-    let mut flags = json!({ "models": { "retries": 1 } });
+    let mut overrides = Overrides::of_flags(json!({ "models": { "retries": 1 } }));
     for (path, value) in changes {
-        *path.iter().fold(&mut flags, |table, name| &mut table[name]) = value.clone();
+        overrides.set_flag(path, value.as_str().map_or(json!(value.as_bool()), |text| json!(text)));
     }
     let key = key.map(|key| (OsStr::new(&key.name), OsStr::new(key.secret())));
-    Config::load(
-        &env.iter().chain(key).collect(),
-        None,
-        &Overrides { flags, ..Overrides::default() },
-    )
+    Config::load(&env.iter().chain(key).collect(), None, &overrides)
 }
 
 fn prepare(context: &Context, trial: &Config, models: &Models, args: &Args) -> Result<()> {
@@ -251,26 +247,6 @@ fn pull(context: &Context, ollama: &Ollama<'_>, name: &str) -> Result<()> {
     }));
     bar.finish_and_clear();
     result
-}
-
-/// Sets a value in place, so that the comments around it stay.
-fn set(table: &mut dyn TableLike, path: &[&str], value: &Value) -> Result<()> {
-    let Some((name, rest)) = path.split_first() else { return Ok(()) };
-    if !rest.is_empty() {
-        let mut empty = Table::new();
-        empty.set_implicit(true);
-        let inner = table.entry(name).or_insert(Item::Table(empty)).as_table_like_mut();
-        return set(inner.with_context(|| format!("`{name}` is not a table"))?, rest, value);
-    }
-    let mut new = value.as_str().map_or_else(|| toml_edit::Value::from(*value == true), Into::into);
-    match table.get_mut(name).and_then(Item::as_value_mut) {
-        Some(old) => {
-            *new.decor_mut() = old.decor().clone();
-            *old = new;
-        }
-        None => drop(table.insert(name, Item::Value(new))),
-    }
-    Ok(())
 }
 
 fn note_what_outranks(context: &Context, model: &str) -> Result<()> {

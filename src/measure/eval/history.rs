@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::RegexSet;
+use regex::Regex;
 
 use super::case::{Case, Label, Spot, merged, short};
 use crate::change::{LineRange, RepoPath, Side, Text};
@@ -30,32 +30,34 @@ const MANIFESTS: [&str; 7] = [
     "pyproject.toml",
 ];
 
-const FIX: usize = 0;
-const CHORE: usize = 1;
-const ASIDE: usize = 2;
-static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
-    let patterns = [
-        r"(?i)\b(fix(e[sd])?|(bug|hot)fix|regression)\b",
-        concat!(
-            r"(?i)\b(typos?|spelling|grammar|wording|docs?|documentation|docstrings?|comments?",
-            r"|readme|lint(s|er|ing)?|(golangci|es|go)-?lint|clippy|mypy|pyright|types|typing",
-            r"|warnings?|style|(go|rust)?fmt|format(ting)?|tests?|ci|build|deps|naming|revert",
-            r"|review|merge|imports?|update|upgrade|bump|deprecat\w+|rename|description)\b",
-        ),
-        concat!(
-            r"(?i)(^|[/_.-])(tests?|specs?|testdata|fixtures?|examples?|vendor|generated)[/_.-]",
-            r"|(?-i:Tests?\.)",
-        ),
-    ];
-    RegexSet::new(patterns).unwrap_or_else(|_| RegexSet::empty())
+static FIX: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\b(fix(e[sd])?|(bug|hot)fix|regression)\b"));
+/// In a subject, it marks a fix of something other than behaviour.
+static CHORE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)\b(typos?|spelling|grammar|wording|docs?|documentation|docstrings?|comments?",
+        r"|readme|lint(s|er|ing)?|(golangci|es|go)-?lint|clippy|mypy|pyright|types|typing",
+        r"|warnings?|style|(go|rust)?fmt|format(ting)?|tests?|ci|build|deps|naming|revert",
+        r"|review|merge|imports?|update|upgrade|bump|deprecat\w+|rename|description)\b",
+    ))
 });
+/// In a path, it marks code that is not the product's own.
+static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)(^|[/_.-])(tests?|specs?|testdata|fixtures?|examples?|vendor|generated)[/_.-]",
+        r"|(?-i:Tests?\.)",
+    ))
+});
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is a constant")
+}
 
 /// Up to `count` cases, from the newest fixes before `HEAD`.
 pub fn mine(repo: &Repo, count: usize) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for fix in repo.commits("", "HEAD", MOST_COMMITS)? {
-        let subject = PATTERNS.matches(&fix.subject);
-        if subject.matched(FIX) && !subject.matched(CHORE) {
+        if FIX.is_match(&fix.subject) && !CHORE.is_match(&fix.subject) {
             cases.extend(case_of(repo, &fix)?);
             cases = merged(cases);
         }
@@ -74,8 +76,7 @@ fn case_of(repo: &Repo, fix: &Commit) -> Result<Option<Case>> {
         return Ok(None);
     }
     files.retain(|(path, _)| {
-        Language::of(path, &Text::default()).is_some()
-            && !PATTERNS.matches(path.as_str()).matched(ASIDE)
+        Language::of(path, &Text::default()).is_some() && !ASIDE.is_match(path.as_str())
     });
     let size: u64 = files.iter().map(|(_, lines)| lines).sum();
     if files.len() > MOST_FIXED_FILES || size > MOST_FIXED_LINES {

@@ -120,8 +120,7 @@ impl Plan {
             Judging::Default => models.into_iter().flatten().next(),
             Judging::By(model) => {
                 let flags = json!({ "base": case.merge_base, "model": model });
-                let overrides = Overrides { flags, ..Overrides::default() };
-                resolve(workspace, overrides).await.context("The judge")?
+                resolve(workspace, Overrides::of_flags(flags)).await.context("The judge")?
             }
         };
         Ok(models.map(Judge::new))

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::case::Case;
 use crate::change::Scope;
@@ -13,14 +13,19 @@ use crate::workspace::Request;
 #[derive(Clone, Debug)]
 pub struct Setting {
     pub name: String,
-    flags: Value,
+    overrides: Overrides,
     diff_only: bool,
     skip_refuter: bool,
 }
 
 impl Default for Setting {
     fn default() -> Self {
-        Self { name: "default".into(), flags: json!({}), diff_only: false, skip_refuter: false }
+        Self {
+            name: "default".into(),
+            overrides: Overrides::default(),
+            diff_only: false,
+            skip_refuter: false,
+        }
     }
 }
 
@@ -52,20 +57,14 @@ impl FromStr for Setting {
 
 impl Setting {
     fn set(&mut self, key: &str, value: Value) {
-        let slot = key.split('.').fold(&mut self.flags, |table, part| {
-            if !table.is_object() {
-                *table = json!({});
-            }
-            &mut table[part]
-        });
-        *slot = value;
+        self.overrides.set_flag(&key.split('.').collect::<Vec<_>>(), value);
     }
 
     pub fn request(&self, case: &Case) -> Request {
-        let mut flags = self.flags.clone();
-        flags["base"] = case.merge_base.as_str().into();
+        let mut overrides = self.overrides.clone();
+        overrides.set_flag(&["base"], case.merge_base.as_str());
         Request {
-            overrides: Overrides { flags, ..Overrides::default() },
+            overrides,
             scope: Scope::Commit(case.head.clone()),
             diff_only: self.diff_only,
             skip_refuter: self.skip_refuter,

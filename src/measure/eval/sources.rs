@@ -72,7 +72,7 @@ impl Sources {
 
     fn read(&self, file: &Path, env: &Env, cases: &mut Cases) -> Result<()> {
         let text = case_file::read_text(file)?;
-        if is_script(file) {
+        if has_extension(file, "toml") {
             let name = file.file_stem().unwrap_or_default().to_string_lossy();
             if self.wants(&name) {
                 // The same folder name for all, since a file's name may tell of its label.
@@ -156,8 +156,8 @@ impl Sources {
     }
 }
 
-fn is_script(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+fn has_extension(file: &Path, wanted: &str) -> bool {
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
@@ -169,7 +169,7 @@ fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     files.retain(|file| {
         let is_hidden =
             file.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
-        !is_hidden && (is_script(file) || file.extension().is_some_and(|end| end == "jsonl"))
+        !is_hidden && (has_extension(file, "toml") || has_extension(file, "jsonl"))
     });
     files.sort();
     if files.is_empty() {

@@ -6,7 +6,7 @@ use super::grade::Mark;
 use super::judge::NEAR;
 use super::score::{Score, Scores};
 use crate::measure::rate::{Rate, percent};
-use crate::measure::table::{one_line, table};
+use crate::measure::table::{clipped, table};
 use crate::report::{duration, number};
 
 impl Scores {
@@ -67,7 +67,7 @@ fn counts(rate: Rate) -> String {
 }
 
 fn entry(heading: &str, detail: &str) -> String {
-    format!("  {}\n      {}\n", one_line(heading, 200), one_line(detail, 300))
+    format!("  {}\n      {}\n", clipped(heading, 200), clipped(detail, 300))
 }
 
 fn faults(score: &Score) -> Option<String> {
@@ -82,7 +82,7 @@ fn faults(score: &Score) -> Option<String> {
                 &miss.label.note,
             );
             let held_back = miss.held_back.iter();
-            lines.extend(held_back.map(|why| format!("      held back: {}\n", one_line(why, 300))));
+            lines.extend(held_back.map(|why| format!("      held back: {}\n", clipped(why, 300))));
         }
         for finding in &case.findings {
             let mark = match finding.mark {

@@ -30,7 +30,7 @@ pub struct History {
     /// Those that the user saw.
     pub findings: Vec<Known>,
     runs: Vec<Run>,
-    pub muted: Vec<String>,
+    muted: Vec<String>,
 }
 
 impl History {

@@ -1,7 +1,7 @@
 //! Statistics for the terminal.
 
 use super::{Group, Statistics};
-use crate::measure::table::{one_line, table};
+use crate::measure::table::{clipped, table};
 
 const BAR_CELLS: f64 = 20.0;
 const WEEKS: usize = 12;
@@ -21,10 +21,10 @@ impl Statistics {
             }
         }
         for (advice, command) in self.offers() {
-            parts.push(format!("{}\n  {}\n", one_line(&advice, 200), one_line(&command, 200)));
+            parts.push(format!("{}\n  {}\n", clipped(&advice, 200), clipped(&command, 200)));
         }
         if !self.muted.is_empty() {
-            let muted = one_line(&self.muted.join(", "), 200);
+            let muted = clipped(&self.muted.join(", "), 200);
             parts.push(format!("Muted by `review.mute`: {muted}\n"));
         }
         parts.join("\n")
@@ -36,5 +36,5 @@ fn row(group: &Group) -> Vec<String> {
         let filled = (share * BAR_CELLS).round();
         "█".repeat(filled as usize) + &"░".repeat((BAR_CELLS - filled) as usize)
     });
-    vec![one_line(&group.name, 40), bar, group.acted_upon.to_string()]
+    vec![clipped(&group.name, 40), bar, group.acted_upon.to_string()]
 }

@@ -1,6 +1,11 @@
 //! The commands as a person or a script uses them: bad input, exit codes and the stored review.
 
+#[cfg(unix)]
+mod doctor;
+#[cfg(unix)]
+mod escapes;
 mod formats;
+mod generated;
 
 use std::process::Stdio;
 
@@ -194,13 +199,4 @@ fn output_that_cannot_be_written_is_a_failure() {
     Output::of(project().prelook().arg("evidence").stdout(full))
         .exits(3)
         .says("could not be written");
-}
-
-#[test]
-fn completions_and_the_man_page_know_every_flag() {
-    let project = Project::empty();
-    for shell in ["bash", "zsh", "fish"] {
-        project.run(&["generate", "completions", shell]).exits(0).says("fail-on");
-    }
-    project.run(&["generate", "man"]).exits(0).says(".TH prelook 1").says("fail\\-on");
 }

@@ -17,7 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 /// A rate limit that lasts longer is reported instead of waited out.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MAX_WAITS: u32 = 3;
-const MAX_PAGES: usize = 200;
+pub const MAX_PAGES: usize = 200;
 const MAX_REPLY_BYTES: usize = 64 << 20;
 
 pub struct Api {

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 use super::api::{Api, Reply, encode, items, line_number, optional_text, text};
 use super::common::{branch_name, ensure_only_ours, thread};
 use super::{
-    Adapter, Comment, Error, Failure, Forge, Inline, Issue, LineKind, Location, PullRequest,
+    Adapter, Batch, Comment, Error, Failure, Forge, Inline, Issue, LineKind, Location, PullRequest,
     PullState, Result, Rules, Spot, Thread,
 };
 use crate::change::Side;
@@ -211,13 +211,16 @@ impl Forge for DataCenter {
         self.delete_comment(pull, draft).await
     }
 
-    async fn post_review(&self, pull: &PullRequest, _body: &str, all: &[Inline]) -> Result<()> {
-        for comment in all {
+    async fn post_review(&self, pull: &PullRequest, batch: Batch<'_>) -> Result<()> {
+        for comment in batch.comments {
             let mut draft = self.placed(comment).await?;
             draft["state"] = "PENDING".into();
             self.post(pull, draft).await?;
         }
-        ensure_only_ours(&self.pending(pull).await?, all)?;
+        if let Some(summary) = batch.summary {
+            self.post(pull, json!({ "text": summary, "state": "PENDING" })).await?;
+        }
+        ensure_only_ours(&self.pending(pull).await?, batch)?;
         let path = format!("{}/review", pull_path(pull));
         self.api.write(Method::PUT, &path, json!({})).await.map(drop)
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::api::text;
-use super::{Comment, Error, Failure, Inline, Result, Spot, Thread};
+use super::{Batch, Comment, Error, Failure, MARKER_WORD, Result, Spot, Thread};
 
 /// A thread of the comments that are left of it, if any are.
 pub fn thread(
@@ -13,7 +13,8 @@ pub fn thread(
     mut comments: impl Iterator<Item = Comment>,
 ) -> Option<Thread> {
     let first = comments.next()?;
-    Some(Thread { id: text(id), spot, is_resolved, first, replies: comments.collect() })
+    let replies = comments.collect();
+    Some(Thread { id: text(id), spot, is_resolved, awaits_resolving: false, first, replies })
 }
 
 /// The name in `refs/heads/NAME`.
@@ -32,8 +33,8 @@ pub fn if_visible<Item>(result: Result<Item>) -> Result<Option<Item>> {
 
 /// The last look before a call that releases all of an account's drafts: the user may have begun
 /// one while `ours` were being written.
-pub fn ensure_only_ours(drafts: &[Comment], ours: &[Inline]) -> Result<()> {
-    if drafts.iter().all(|draft| ours.iter().any(|own| is_copy(draft, own))) {
+pub fn ensure_only_ours(drafts: &[Comment], ours: Batch<'_>) -> Result<()> {
+    if drafts.iter().all(|draft| ours.bodies().any(|own| is_copy(draft, own))) {
         Ok(())
     } else {
         Err(Error::new(Failure::Rejected, "A review now would also send your own drafts."))
@@ -41,6 +42,11 @@ pub fn ensure_only_ours(drafts: &[Comment], ours: &[Inline]) -> Result<()> {
 }
 
 /// Goes by the marker on the last line, since a forge may trim or rewrite the rest.
-pub fn is_copy(kept: &Comment, sent: &Inline) -> bool {
-    kept.body.trim_end().lines().next_back() == sent.body.trim_end().lines().next_back()
+pub fn is_copy(kept: &Comment, sent: &str) -> bool {
+    kept.body.trim_end().lines().next_back() == sent.trim_end().lines().next_back()
+}
+
+/// For the forges that hide HTML comments.
+pub fn has_marker(body: &str) -> bool {
+    body.contains(&format!("\n<!-- {MARKER_WORD}"))
 }

@@ -8,13 +8,14 @@ use regex::Regex;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::api::{Api, Reply, encode, items, line_number, optional_text, text};
+use super::api::{Api, MAX_PAGES, Reply, encode, items, line_number, optional_text, text};
+use super::common::has_marker;
 use super::github::{
-    conversation, general_thread, numbers_from, pull_path, read_comment, read_issue, read_pull,
-    repository,
+    conversation, general_thread, is_marked_review, numbers_from, pull_path, read_comment,
+    read_issue, read_pull, repository, submit_review,
 };
 use super::{
-    Adapter, Comment, Error, Failure, Forge, Inline, Issue, Location, MARKER_WORD, PullRequest,
+    Adapter, Batch, Comment, Error, Failure, Forge, Inline, Issue, Location, PullRequest,
     PullState, Result, Rules, Spot, Thread,
 };
 use crate::change::Side;
@@ -85,10 +86,33 @@ impl Gitea {
         Ok(comments)
     }
 
-    async fn line_threads(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
+    /// The threads on lines, and the marked texts of reviews.
+    async fn review_threads(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
         let mut reviews = self.reviews(pull).await?;
         reviews.retain(|review| review["state"] != "PENDING");
-        Ok(group_by_line(&self.comments_of(pull, &reviews).await?))
+        let (comments, texts) =
+            tokio::try_join!(self.comments_of(pull, &reviews), self.marked_texts(pull, &reviews))?;
+        Ok([group_by_line(&comments), texts].concat())
+    }
+
+    /// A review keeps the text that it was submitted with. What people see, and what can be edited,
+    /// is a comment that only the timeline lists.
+    async fn marked_texts(&self, pull: &PullRequest, reviews: &[Value]) -> Result<Vec<Thread>> {
+        // A review has no address once that comment is deleted.
+        let is_wanted = |own: &&Value| is_marked_review(own) && !text(&own["html_url"]).is_empty();
+        let wanted: Vec<&Value> = reviews.iter().filter(is_wanted).map(|own| &own["id"]).collect();
+        let is_text = |own: &&Value| own["type"] == "review" && wanted.contains(&&own["review_id"]);
+        let path = format!("{}/issues/{}/timeline", repository(&pull.project), pull.number);
+        let mut threads = Vec::new();
+        // Comments on lines are dropped from a page after it is cut, so an empty one is not the end.
+        for page in 1..=MAX_PAGES {
+            if threads.len() >= wanted.len() {
+                return Ok(threads);
+            }
+            let events = self.api.get(&format!("{path}?limit=50&page={page}")).await?;
+            threads.extend(items(&events).iter().filter(is_text).map(general_thread));
+        }
+        Err(self.api.endless_list())
     }
 
     async fn delete_comment(&self, pull: &PullRequest, comment: &Comment) -> Result<()> {
@@ -144,7 +168,7 @@ impl Forge for Gitea {
     async fn threads(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
         let path = conversation(pull);
         let general = self.api.pages(&path, "", Reply::next_by_link);
-        let (mut threads, general) = tokio::try_join!(self.line_threads(pull), general)?;
+        let (mut threads, general) = tokio::try_join!(self.review_threads(pull), general)?;
         threads.extend(general.iter().map(general_thread));
         Ok(threads)
     }
@@ -162,21 +186,13 @@ impl Forge for Gitea {
         self.delete_comment(pull, draft).await
     }
 
-    async fn post_review(&self, pull: &PullRequest, body: &str, all: &[Inline]) -> Result<()> {
-        let placed = |comment: &Inline| {
-            let side = if comment.side == Side::New { "new_position" } else { "old_position" };
-            json!({ "path": comment.path, "body": comment.body, side: comment.lines().1 })
-        };
-        let comments: Vec<Value> = all.iter().map(placed).collect();
-        let review = json!({ "commit_id": pull.head, "body": body, "event": "COMMENT", "comments": comments });
-        self.api
-            .write(Method::POST, &format!("{}/reviews", pull_path(pull)), review)
-            .await
-            .map(drop)
+    async fn post_review(&self, pull: &PullRequest, batch: Batch<'_>) -> Result<()> {
+        submit_review(&self.api, pull, batch, placed).await
     }
 
     async fn post_inline(&self, pull: &PullRequest, comment: &Inline) -> Result<()> {
-        self.post_review(pull, "", std::slice::from_ref(comment)).await
+        let comments = std::slice::from_ref(comment);
+        self.post_review(pull, Batch { comments, summary: None, caption: "" }).await
     }
 
     async fn post_comment(&self, pull: &PullRequest, body: &str) -> Result<()> {
@@ -207,6 +223,11 @@ fn comment_path(pull: &PullRequest, comment: &Comment) -> String {
     format!("{}/issues/comments/{}", repository(&pull.project), encode(&comment.id))
 }
 
+fn placed(comment: &Inline) -> Value {
+    let side = if comment.side == Side::New { "new_position" } else { "old_position" };
+    json!({ "path": comment.path, "body": comment.body, side: comment.lines().1 })
+}
+
 /// Gitea has no threads, only comments that share a line. A finding always begins one.
 fn group_by_line(comments: &[Value]) -> Vec<Thread> {
     let mut threads: Vec<(&Value, Thread)> = Vec::new();
@@ -219,7 +240,7 @@ fn group_by_line(comments: &[Value]) -> Vec<Thread> {
         let in_review =
             on_line().rfind(|(_, (first, _))| shares(first, &["pull_request_review_id"]));
         let parent = in_review.or_else(|| on_line().next_back()).map(|(index, _)| index);
-        match parent.filter(|_| !comment.body.contains(&format!("\n<!-- {MARKER_WORD}"))) {
+        match parent.filter(|_| !has_marker(&comment.body)) {
             Some(index) => threads[index].1.replies.push(comment),
             None => {
                 let line =
@@ -229,7 +250,7 @@ fn group_by_line(comments: &[Value]) -> Vec<Thread> {
                     spot: Some(Spot { path: text(&json["path"]), line }),
                     is_resolved: json["resolver"].is_object(),
                     first: comment,
-                    replies: Vec::new(),
+                    ..Thread::default()
                 };
                 threads.push((json, thread));
             }

@@ -5,11 +5,12 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::api::{
-    Api, Reply, complaint, encode, encode_path, items, line_number, optional_text, text,
+    Api, MAX_PAGES, Reply, complaint, encode, encode_path, items, line_number, optional_text, text,
 };
+use super::common::{has_marker, thread};
 use super::{
-    Adapter, Comment, Error, Failure, Forge, Inline, Issue, Location, PullRequest, PullState,
-    RemoteUrl, Result, Rules, Spot, Thread,
+    Adapter, Batch, Comment, Error, Failure, Forge, Inline, Issue, Location, PullRequest,
+    PullState, RemoteUrl, Result, Rules, Spot, Thread,
 };
 use crate::change::Side;
 use crate::config::ForgeKind;
@@ -41,6 +42,9 @@ pub static ADAPTER: Adapter = Adapter {
         suggestion: |_| Some("suggestion".into()),
     },
 };
+
+/// Begins the id of a thread that is a review's own text, which has its own address.
+const REVIEW: &str = "review:";
 
 const VIEWER: &str = "query { viewer { login } }";
 
@@ -100,7 +104,7 @@ impl Github {
 
     async fn line_threads(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
         let (mut threads, mut variables) = (Vec::new(), variables(pull));
-        for _ in 0..200 {
+        for _ in 0..MAX_PAGES {
             let data = self.query(THREADS, variables.clone()).await?;
             let page = &data["repository"]["pullRequest"]["reviewThreads"];
             let nodes = page["nodes"].as_array().ok_or_else(|| Error::malformed("threads"))?;
@@ -115,6 +119,10 @@ impl Github {
 
     async fn list(&self, path: &str) -> Result<Vec<Value>> {
         self.api.pages(path, "", Reply::next_by_link).await
+    }
+
+    async fn reviews(&self, pull: &PullRequest) -> Result<Vec<Value>> {
+        self.list(&format!("{}/reviews?per_page=100", pull_path(pull))).await
     }
 }
 
@@ -154,24 +162,22 @@ impl Forge for Github {
 
     async fn threads(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
         let path = format!("{}?per_page=100", conversation(pull));
-        let (mut threads, general) = tokio::try_join!(self.line_threads(pull), self.list(&path))?;
+        let (mut threads, general, reviews) =
+            tokio::try_join!(self.line_threads(pull), self.list(&path), self.reviews(pull))?;
         threads.extend(general.iter().map(general_thread));
+        let marked = reviews.iter().filter(|review| is_marked_review(review)).map(general_thread);
+        threads.extend(marked.map(|own| Thread { id: format!("{REVIEW}{}", own.id), ..own }));
         Ok(threads)
     }
 
     async fn drafts(&self, pull: &PullRequest, identity: &str) -> Result<Vec<Comment>> {
-        let reviews = self.list(&format!("{}/reviews?per_page=100", pull_path(pull))).await?;
+        let reviews = self.reviews(pull).await?;
         let pending = reviews.iter().filter(|review| review["state"] == "PENDING");
         Ok(pending.map(read_comment).filter(|review| review.author == identity).collect())
     }
 
-    async fn post_review(&self, pull: &PullRequest, body: &str, all: &[Inline]) -> Result<()> {
-        let comments: Vec<Value> = all.iter().map(placed).collect();
-        let review = json!({ "commit_id": pull.head, "body": body, "event": "COMMENT", "comments": comments });
-        self.api
-            .write(Method::POST, &format!("{}/reviews", pull_path(pull)), review)
-            .await
-            .map(drop)
+    async fn post_review(&self, pull: &PullRequest, batch: Batch<'_>) -> Result<()> {
+        submit_review(&self.api, pull, batch, placed).await
     }
 
     async fn post_inline(&self, pull: &PullRequest, comment: &Inline) -> Result<()> {
@@ -185,8 +191,11 @@ impl Forge for Github {
     }
 
     async fn edit(&self, pull: &PullRequest, thread: &Thread, body: &str) -> Result<()> {
-        let path = comment_path(pull, thread);
-        self.api.write(Method::PATCH, &path, json!({ "body": body })).await.map(drop)
+        let (method, path) = match thread.id.strip_prefix(REVIEW) {
+            Some(id) => (Method::PUT, format!("{}/reviews/{}", pull_path(pull), encode(id))),
+            None => (Method::PATCH, comment_path(pull, thread)),
+        };
+        self.api.write(method, &path, json!({ "body": body })).await.map(drop)
     }
 
     async fn delete(&self, pull: &PullRequest, thread: &Thread) -> Result<()> {
@@ -224,7 +233,7 @@ fn placed(comment: &Inline) -> Value {
 fn line_thread(node: &Value) -> Option<Thread> {
     let published =
         items(&node["comments"]["nodes"]).iter().filter(|node| node["state"] != "PENDING");
-    let mut comments = published.map(|comment| {
+    let comments = published.map(|comment| {
         // GraphQL leaves out the ending that REST gives an app's name, and that no person's can have.
         let ending = if comment["author"]["__typename"] == "Bot" { "[bot]" } else { "" };
         Comment {
@@ -233,13 +242,8 @@ fn line_thread(node: &Value) -> Option<Thread> {
             body: text(&comment["body"]),
         }
     });
-    Some(Thread {
-        id: text(&node["id"]),
-        spot: Some(Spot { path: text(&node["path"]), line: line_number(&node["line"]) }),
-        is_resolved: node["isResolved"] == true,
-        first: comments.next()?,
-        replies: comments.collect(),
-    })
+    let spot = Spot { path: text(&node["path"]), line: line_number(&node["line"]) };
+    thread(&node["id"], Some(spot), node["isResolved"] == true, comments)
 }
 
 // Gitea copied the paths and shapes below.
@@ -254,6 +258,26 @@ pub(super) fn pull_path(pull: &PullRequest) -> String {
 
 pub(super) fn conversation(pull: &PullRequest) -> String {
     format!("{}/issues/{}/comments", repository(&pull.project), pull.number)
+}
+
+/// `placed` gives a comment in the forge's own shape.
+pub(super) async fn submit_review(
+    api: &Api,
+    pull: &PullRequest,
+    batch: Batch<'_>,
+    placed: fn(&Inline) -> Value,
+) -> Result<()> {
+    let review = json!({
+        "commit_id": pull.head,
+        "body": batch.summary.unwrap_or(batch.caption),
+        "event": "COMMENT",
+        "comments": batch.comments.iter().map(placed).collect::<Value>(),
+    });
+    api.write(Method::POST, &format!("{}/reviews", pull_path(pull)), review).await.map(drop)
+}
+
+pub(super) fn is_marked_review(review: &Value) -> bool {
+    review["state"] != "PENDING" && review["body"].as_str().is_some_and(has_marker)
 }
 
 pub(super) fn numbers_from(pulls: &[Value], head_project: &str, branch: &str) -> Vec<u64> {

@@ -8,7 +8,7 @@ use sha1::{Digest, Sha1};
 use super::api::{Api, Reply, encode, items, line_number, optional_text, text};
 use super::common::{ensure_only_ours, if_visible, is_copy, thread};
 use super::{
-    Adapter, Comment, DiffLine, Error, Failure, Forge, Inline, Issue, LineKind, Location,
+    Adapter, Batch, Comment, DiffLine, Error, Failure, Forge, Inline, Issue, LineKind, Location,
     PullRequest, PullState, RemoteUrl, Result, Rules, Spot, Thread,
 };
 use crate::config::ForgeKind;
@@ -158,12 +158,15 @@ impl Forge for Gitlab {
 
     /// A draft's position is checked only when it is published. A bad one then either stops the
     /// rest with status 500, or is dropped without a word.
-    async fn post_review(&self, pull: &PullRequest, _body: &str, all: &[Inline]) -> Result<()> {
-        for comment in all {
+    async fn post_review(&self, pull: &PullRequest, batch: Batch<'_>) -> Result<()> {
+        for comment in batch.comments {
             let draft = json!({ "note": comment.body, "position": position(pull, comment)? });
             self.post(pull, "draft_notes", draft).await?;
         }
-        ensure_only_ours(&self.draft_notes(pull).await?, all)?;
+        if let Some(summary) = batch.summary {
+            self.post(pull, "draft_notes", json!({ "note": summary })).await?;
+        }
+        ensure_only_ours(&self.draft_notes(pull).await?, batch)?;
         match self.post(pull, "draft_notes/bulk_publish", Value::Null).await {
             Err(error) if error.status == Some(500) => {
                 return Err(Error { failure: Failure::Rejected, ..error });
@@ -173,7 +176,7 @@ impl Forge for Gitlab {
         // The notes are out, so a failure to read them back must not pass for a failure to post.
         let threads = self.threads(pull).await;
         let threads = threads.map_err(|error| Error { failure: Failure::Uncertain, ..error })?;
-        if all.iter().all(|sent| threads.iter().any(|thread| is_copy(&thread.first, sent))) {
+        if batch.bodies().all(|sent| threads.iter().any(|thread| is_copy(&thread.first, sent))) {
             Ok(())
         } else {
             Err(Error::new(Failure::Rejected, "GitLab dropped a comment of the review."))
@@ -267,7 +270,11 @@ fn read_discussion(discussion: &Value) -> Option<Thread> {
     });
     // A review that read an internal note might repeat it in public.
     let public = notes.iter().filter(|note| note["system"] != true && note["internal"] != true);
-    thread(&discussion["id"], spot, first["resolved"] == true, public.map(read_note))
+    let is_resolved = first["resolved"] == true;
+    // A note that began as a draft is such a thread, and can hold up a merge.
+    let awaits_resolving = spot.is_none() && first["resolvable"] == true && !is_resolved;
+    let thread = thread(&discussion["id"], spot, is_resolved, public.map(read_note))?;
+    Some(Thread { awaits_resolving, ..thread })
 }
 
 fn read_note(note: &Value) -> Comment {

@@ -23,7 +23,9 @@ use async_trait::async_trait;
 
 pub use error::{Error, Failure, Result};
 pub use host::{Host, Site, unknown_host_advice};
-pub use pull::{Comment, DiffLine, Inline, Issue, LineKind, PullRequest, PullState, Spot, Thread};
+pub use pull::{
+    Batch, Comment, DiffLine, Inline, Issue, LineKind, PullRequest, PullState, Spot, Thread,
+};
 pub use remote::{RemoteUrl, sibling_address};
 
 use crate::config::ForgeKind;
@@ -99,8 +101,8 @@ pub trait Forge: Send + Sync {
     /// The issues that the pull request says it closes.
     async fn linked_issues(&self, pull: &PullRequest) -> Result<Vec<Issue>>;
 
-    /// The published threads, on lines or not, oldest first among those on lines. Without drafts,
-    /// deleted comments and the forge's own notes.
+    /// The published threads, on lines or not, oldest first among those on lines. A review's own
+    /// text is one if it holds a marker. Without drafts, deleted comments and the forge's notes.
     async fn threads(&self, pull: &PullRequest) -> Result<Vec<Thread>>;
 
     /// The unsent comments of the token's account that a review would release or be blocked by.
@@ -113,10 +115,10 @@ pub trait Forge: Send + Sync {
         Err(Error::unsupported("discard a draft"))
     }
 
-    /// Posts the comments with one notification, and with no verdict. `body` is a line for forges
-    /// whose reviews need one. [`Failure::Rejected`] means that the forge refused some comment;
-    /// whatever the failure, the caller looks at what landed and discards leftover drafts.
-    async fn post_review(&self, _pull: &PullRequest, _body: &str, _all: &[Inline]) -> Result<()> {
+    /// Posts the batch with one notification, and with no verdict. [`Failure::Rejected`] means that
+    /// the forge refused some of it; whatever the failure, the caller looks at what landed and
+    /// discards leftover drafts.
+    async fn post_review(&self, _pull: &PullRequest, _batch: Batch<'_>) -> Result<()> {
         Err(Error::unsupported("post several comments at once"))
     }
 

@@ -70,6 +70,8 @@ pub struct Thread {
     /// Missing for a comment on the pull request as a whole.
     pub spot: Option<Spot>,
     pub is_resolved: bool,
+    /// Whether it is on no lines, and the forge still counts it as open until it is resolved.
+    pub awaits_resolving: bool,
     pub first: Comment,
     pub replies: Vec<Comment>,
 }
@@ -80,6 +82,22 @@ pub struct Spot {
     pub path: String,
     /// The last line, if the forge still knows it.
     pub line: Option<u32>,
+}
+
+/// What is posted as one review.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch<'a> {
+    pub comments: &'a [Inline],
+    /// A comment on the pull request as a whole, which [`super::Forge::edit`] can change later.
+    pub summary: Option<&'a str>,
+    /// Stands in for `summary` on forges whose reviews need a text.
+    pub caption: &'a str,
+}
+
+impl<'a> Batch<'a> {
+    pub fn bodies(self) -> impl Iterator<Item = &'a str> {
+        self.comments.iter().map(|comment| comment.body.as_str()).chain(self.summary)
+    }
 }
 
 /// A comment to post on lines that lie in one hunk of the pull request's diff.

@@ -21,12 +21,30 @@ pub struct Journal {
     key: String,
 }
 
+/// What one write would add to the pull request.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Expected {
+    pub head: String,
+    /// The findings whose comments were sent; none means the summary.
+    pub ids: Vec<String>,
+    /// Whether the summary was sent with them.
+    #[serde(default)]
+    pub with_summary: bool,
+}
+
+impl Expected {
+    fn is_in(&self, discussion: &Discussion) -> bool {
+        let has_summary = self.with_summary || self.ids.is_empty();
+        self.ids.iter().all(|id| discussion.has_comment(id, &self.head))
+            && (!has_summary || discussion.summary.is_some())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 struct Entry {
     at: SystemTime,
-    head: String,
-    /// The findings whose comments were sent; none means the summary.
-    ids: Vec<String>,
+    #[serde(flatten)]
+    expected: Expected,
 }
 
 impl Journal {
@@ -35,10 +53,10 @@ impl Journal {
         Self { store, key: format!("journal:{pull}") }
     }
 
-    /// Notes that comments for `ids`, or with none the summary, may land from now on.
-    pub async fn expect(&self, head: &str, ids: Vec<String>) -> Result<()> {
+    /// Notes that this may land from now on.
+    pub async fn expect(&self, expected: &Expected) -> Result<()> {
         let (journal, entry) =
-            (self.clone(), Entry { at: SystemTime::now(), head: head.into(), ids });
+            (self.clone(), Entry { at: SystemTime::now(), expected: expected.clone() });
         blocking(move || journal.store.set_note(&journal.key, &entry)).await
     }
 
@@ -51,10 +69,21 @@ impl Journal {
     pub async fn patience(&self, discussion: &Discussion) -> Result<Option<Duration>> {
         let journal = self.clone();
         let entry: Option<Entry> = blocking(move || journal.store.note(&journal.key)).await?;
-        let missing = entry.filter(|entry| match &entry.ids[..] {
-            [] => discussion.summary.is_none(),
-            ids => !ids.iter().all(|id| discussion.has_comment(id, &entry.head)),
-        });
+        let missing = entry.filter(|entry| !entry.expected.is_in(discussion));
         Ok(missing.and_then(|entry| SETTLING.checked_sub(entry.at.elapsed().ok()?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_that_does_not_speak_of_the_summary_is_read() {
+        let stored =
+            r#"{"at":{"secs_since_epoch":1,"nanos_since_epoch":2},"head":"ab","ids":["c"]}"#;
+        let Expected { head, ids, with_summary } =
+            serde_json::from_str::<Entry>(stored).unwrap().expected;
+        assert_eq!((&*head, &ids[..], with_summary), ("ab", &["c".to_owned()][..], false));
     }
 }

@@ -10,6 +10,7 @@ use crate::change::{LineRange, Side, Text, digest};
 use crate::finding::{Finding, Severity};
 use crate::forge::{MARKER_WORD, Rules};
 
+pub const TITLE_CHARS: usize = 160;
 const WRAPPERS: [(&str, &str); 2] = [("<!-- ", " -->"), ("[//]: # (", ")")];
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'/');
 
@@ -125,7 +126,7 @@ impl FindingMarker {
             side: finding.side,
             line: finding.range.start,
             severity: finding.severity,
-            title: super::text::cut(&finding.title, 160).into_owned(),
+            title: super::text::cut(&finding.title, TITLE_CHARS).into_owned(),
             status: Status::Open,
             is_refused: false,
             was_resolved: false,

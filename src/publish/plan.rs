@@ -2,7 +2,7 @@
 
 use super::comment::Writer;
 use super::discussion::{Posted, Record};
-use super::marker::{FindingMarker, LinesPrint, Status};
+use super::marker::{FindingMarker, LinesPrint, Status, TITLE_CHARS};
 use super::place::{self, Located};
 use super::summary::{Row, Summary};
 use super::{Discussion, Head, text};
@@ -72,6 +72,18 @@ pub enum Fate {
     NotPosted(&'static str),
 }
 
+impl Fate {
+    /// What is to become of the finding, to follow its title.
+    pub fn outlook(&self) -> String {
+        match self {
+            Self::Comment(_) => "a comment on its lines".into(),
+            Self::Summary(reason) => format!("in the summary, as {reason}"),
+            Self::HeldBack(reason) => format!("held back, as {reason}"),
+            Self::NotPosted(reason) => format!("not posted, as {reason}"),
+        }
+    }
+}
+
 impl Plan {
     pub fn comments(&self) -> impl Iterator<Item = (&Item, &Inline)> {
         self.items.iter().filter_map(|item| match &item.fate {
@@ -96,6 +108,17 @@ impl Plan {
         earlier.is_none_or(|earlier| !is_same_body(earlier, &body)).then_some(body)
     }
 
+    /// The summary's thread, if the forge waits for it and this plan leaves no finding open. One that
+    /// people have answered is theirs to resolve.
+    pub fn summary_to_resolve(&self) -> Option<&Thread> {
+        let thread = self.earlier_summary.as_ref()?;
+        let is_settled = |row: &Row| matches!(row.marker.status, Status::Fixed | Status::Dismissed);
+        let is_done = thread.awaits_resolving
+            && thread.replies.is_empty()
+            && self.summary.as_ref()?.rows.iter().all(is_settled);
+        (is_done && self.summary_to_write().is_some()).then_some(thread)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.comments().next().is_none()
             && self.to_resolve.is_empty()
@@ -106,7 +129,10 @@ impl Plan {
     /// Differs between any two plans that would write different things.
     pub fn fingerprint(&self) -> String {
         let comments = self.comments().map(|(_, inline)| format!("{inline:?}"));
-        let resolved = self.to_resolve.iter().map(|posted| format!("resolve {}", posted.thread.id));
+        let resolved = self.to_resolve.iter().map(|posted| &posted.thread);
+        let resolved = resolved
+            .chain(self.summary_to_resolve())
+            .map(|thread| format!("resolve {}", thread.id));
         let deleted = self.to_delete.iter().map(|posted| format!("delete {}", posted.thread.id));
         digest(comments.chain(resolved).chain(deleted).chain(self.summary_to_write()))
     }
@@ -191,7 +217,8 @@ impl Planner<'_> {
         let writer = Writer { review, head, rules };
         let mut marker =
             FindingMarker { id: id.into(), ..FindingMarker::of(finding, &head.commit) };
-        marker.title = text::cut(&writer.without_unpushed(&finding.title), 160).into_owned();
+        marker.title =
+            text::cut(&writer.without_unpushed(&finding.title), TITLE_CHARS).into_owned();
         let Some(at) = place::locate(finding, head) else {
             return self.decide_stale(finding, marker, record);
         };
@@ -249,17 +276,15 @@ impl Planner<'_> {
         record: Option<&Record>,
     ) -> Fate {
         let Situation { review, head, rules, choices, .. } = self.situation;
-        let posted_on = record.map(|record| &record.marker.head);
-        let Some(commit) = head.pushed_at.get(&finding.id).or(posted_on) else {
-            return Fate::HeldBack("its code has not been pushed");
-        };
-        if finding.fix.as_ref().is_some_and(|fix| place::is_applied(fix, head)) {
+        let pushed_at = head.pushed_at.get(&finding.id);
+        let was_pushed = pushed_at.is_some() || record.is_some();
+        if was_pushed && finding.fix.as_ref().is_some_and(|fix| place::is_applied(fix, head)) {
             return Fate::NotPosted("its fix has been pushed");
         } else if record.is_some_and(|record| record.live().is_some()) {
             return Fate::NotPosted("it is posted already");
-        } else if !head.pushed_at.contains_key(&finding.id) {
-            return Fate::HeldBack("its code has not been pushed");
-        } else if !choices.allow_stale {
+        }
+        let Some(commit) = pushed_at else { return Fate::HeldBack("its code has not been pushed") };
+        if !choices.allow_stale {
             return Fate::HeldBack(
                 "its code has changed since the review; review again, or pass --allow-stale",
             );
@@ -344,14 +369,11 @@ impl Planner<'_> {
         let is_applied = |finding: &Finding| {
             finding.fix.as_ref().is_some_and(|fix| place::is_applied(fix, head))
         };
-        let is_among = |all: &mut dyn Iterator<Item = &Finding>, finding: &Finding| {
-            all.map(|own| &own.id).any(|id| *id == finding.id)
-        };
         let is_fixed = match finding {
-            Some(finding) if is_among(&mut review.dismissed(), finding) => {
+            Some(finding) if review.dismissed().any(|own| own.id == finding.id) => {
                 return Status::Dismissed;
             }
-            Some(finding) if is_among(&mut review.findings.iter(), finding) => {
+            Some(finding) if review.findings.iter().any(|own| own.id == finding.id) => {
                 has_changed && is_applied(finding)
             }
             // Settled here, which the pull request has yet to see unless it was pushed.

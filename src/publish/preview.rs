@@ -1,7 +1,7 @@
 //! A plan as the user reads it before agreeing.
 
 use super::marker::Marked;
-use super::plan::{Fate, Item};
+use super::plan::Item;
 use super::{Plan, text};
 use crate::change::Side;
 use crate::forge::{PullRequest, PullState};
@@ -27,7 +27,7 @@ pub fn preview(plan: &Plan, pull: &PullRequest, identity: &str) -> (String, Stri
     ];
     parts.extend(plan.notices.iter().map(|notice| text::line(notice)));
     let line = |item: &Item| {
-        format!("- `{}` {}: {}", item.id, text::line(&item.title), outlook(&item.fate))
+        format!("- `{}` {}: {}", item.id, text::line(&item.title), item.fate.outlook())
     };
     let mut lines: Vec<String> = plan.items.iter().map(line).collect();
     for (threads, what) in [
@@ -59,15 +59,6 @@ pub fn preview(plan: &Plan, pull: &PullRequest, identity: &str) -> (String, Stri
     (headline, parts.join("\n\n") + "\n")
 }
 
-fn outlook(fate: &Fate) -> String {
-    match fate {
-        Fate::Comment(_) => "a comment on its lines".into(),
-        Fate::Summary(reason) => format!("in the summary, as {reason}"),
-        Fate::HeldBack(reason) => format!("held back, as {reason}"),
-        Fate::NotPosted(reason) => format!("not posted, as {reason}"),
-    }
-}
-
 fn headline(plan: &Plan, pull: &PullRequest) -> String {
     let state = if pull.state == PullState::Open {
         String::new()
@@ -75,18 +66,18 @@ fn headline(plan: &Plan, pull: &PullRequest) -> String {
         format!("{} ", pull.state.as_str())
     };
     let name = format!("{state}pull request #{}", pull.number);
-    let held = match plan.held_back() {
-        0 => String::new(),
-        count => format!(" ({} held back)", report::count(count, "finding")),
-    };
+    let held = held_back(plan);
     if plan.is_empty() {
         return format!("There is nothing new to publish to {name}{held}.");
     }
     let counted = |verb: &str, count: usize, noun: &str| {
         (count > 0).then(|| format!("{verb} {}", report::count(count, noun)))
     };
-    let summary =
-        if plan.earlier_summary.is_some() { "update the summary" } else { "post the summary" };
+    let summary = match &plan.earlier_summary {
+        None => "post the summary",
+        Some(_) if plan.summary_to_resolve().is_some() => "update and resolve the summary",
+        Some(_) => "update the summary",
+    };
     let steps = [
         counted("post", plan.comments().count(), "comment"),
         counted("resolve", plan.to_resolve.len(), "thread"),
@@ -97,4 +88,12 @@ fn headline(plan: &Plan, pull: &PullRequest) -> String {
         "Publish to {name}: {}{held}?",
         steps.into_iter().flatten().collect::<Vec<_>>().join(", ")
     )
+}
+
+/// An aside for the end of a headline.
+pub(super) fn held_back(plan: &Plan) -> String {
+    match plan.held_back() {
+        0 => String::new(),
+        count => format!(" ({} held back)", report::count(count, "finding")),
+    }
 }

@@ -5,7 +5,7 @@ use futures::future::join_all;
 use tokio::sync::OnceCell;
 
 use super::remotes::Pushed;
-use super::{Discussion, Remotes};
+use super::{Discussion, Journal, Remotes};
 use crate::change::{Base, Scope};
 use crate::config::Config;
 use crate::forge::{self, Comment, Failure, Forge, Host, PullRequest, PullState, Rules};
@@ -88,6 +88,18 @@ impl Session {
     pub async fn discussion(&self, pull: &PullRequest) -> forge::Result<Discussion> {
         let (identity, threads) = tokio::try_join!(self.identity(), self.forge.threads(pull))?;
         Ok(Discussion::read(threads, identity))
+    }
+
+    /// The discussion, once a write that may still be on its way has had time to land.
+    pub async fn settled_discussion(
+        &self,
+        pull: &PullRequest,
+        journal: &Journal,
+    ) -> Result<Discussion> {
+        let discussion = self.discussion(pull).await?;
+        let Some(wait) = journal.patience(&discussion).await? else { return Ok(discussion) };
+        tokio::time::sleep(wait).await;
+        Ok(self.discussion(pull).await?)
     }
 
     pub async fn drafts(&self, pull: &PullRequest) -> forge::Result<Vec<Comment>> {

@@ -271,11 +271,7 @@ impl Workspace {
         };
         let range = session.range(&pull).await?;
         let journal = Journal::new(store, &session.name_of(&pull));
-        let mut discussion = session.discussion(&pull).await?;
-        if let Some(wait) = journal.patience(&discussion).await? {
-            tokio::time::sleep(wait).await;
-            discussion = session.discussion(&pull).await?;
-        }
+        let discussion = session.settled_discussion(&pull, &journal).await?;
         let (leftovers, own_drafts) = split_drafts(session.drafts(&pull).await?);
         owner.record_outcomes(&discussion, &range.head).await;
 

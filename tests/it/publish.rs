@@ -27,6 +27,7 @@ on_every_forge! {
     [
         posts_one_review_and_one_summary_and_then_nothing,
         a_pushed_fix_ends_its_thread_and_updates_the_summary,
+        a_summary_that_is_a_plain_comment_is_edited_where_it_is,
         peoples_decisions_stand,
         earlier_comments_are_replaced_unless_answered,
         finds_the_open_pull_request_of_this_head_and_ref,

@@ -139,6 +139,42 @@ fn a_write_that_lands_after_the_kill_is_waited_for() {
 }
 
 #[test]
+fn a_review_that_lands_after_its_error_gets_no_second_summary() {
+    let stage = Stage::reviewed(&KIND);
+    let (mut late, mut looks) = (None, 0);
+    stage.forge.sabotage(move |state, request| {
+        if (KIND.is_write)(request) && late.is_none() {
+            late = Some(request.clone());
+            return Some(Fault::Answer { lands: false, response: Response::error(504, "Timeout") });
+        }
+        // It lands only once the threads have been read without it.
+        if let Some(late) = late.as_ref().filter(|_| request.path().ends_with("/reviews")) {
+            looks += 1;
+            if looks == 3 {
+                (KIND.handle)(state, late);
+            }
+        }
+        None
+    });
+    stage.publish().exits(0).says("3 comments posted, summary posted");
+    stage.assert_all_posted_once();
+}
+
+#[test]
+fn a_summary_that_may_have_landed_unseen_is_not_sent_again() {
+    let stage = Stage::reviewed(&KIND);
+    stage.forge.sabotage(|state, request| {
+        let lands = (KIND.is_write)(request);
+        (lands || !state.comments.is_empty()).then_some(Fault::Drop { lands })
+    });
+    stage.publish().exits(3);
+    assert_eq!(stage.forge.take_writes().len(), 1);
+    stage.forge.mend();
+    stage.assert_settled();
+    stage.assert_all_posted_once();
+}
+
+#[test]
 fn a_write_that_fails_is_not_sent_again_and_its_findings_are_not_lost() {
     let stage = Stage::reviewed(&KIND);
     let response = Response::error(503, "Unavailable");

@@ -1,6 +1,8 @@
 //! What holds on some forges only.
 
-use super::mock::{Comment, Kind, ME, Pull, PullState, azure, bitbucket, bitbucket_dc, gitlab};
+use super::mock::{
+    Comment, Kind, ME, PAGE, Pull, PullState, azure, bitbucket, bitbucket_dc, gitea, gitlab,
+};
 use super::stage::*;
 use crate::support::{eventually, finding};
 
@@ -66,6 +68,34 @@ fn gitlab_dropping_a_draft_without_a_word_loses_no_finding() {
     assert_eq!(stage.inline().len(), 2);
     assert!(stage.summary().body.contains(&format!("Explanation of: {EMPTY}")));
     stage.assert_settled();
+}
+
+#[test]
+fn gitlabs_summary_holds_up_a_merge_only_while_a_finding_is_open() {
+    let stage = Stage::published(&gitlab::KIND);
+    for (title, is_last) in [(DISCOUNT, false), (EMPTY, false), (LIMIT, true)] {
+        stage.set_resolved(&stage.comment(title), true);
+        let plan = stage.project.run(&["publish", "--dry-run"]).exits(0).stdout;
+        assert_eq!(plan.contains("update and resolve the summary"), is_last);
+        stage.publish().exits(0);
+        assert_eq!(stage.summary().is_resolved, is_last);
+    }
+    stage.set_resolved(&stage.summary(), false);
+    stage.assert_settled();
+}
+
+#[test]
+fn giteas_summary_is_found_behind_an_empty_page_and_posted_again_once_deleted() {
+    let stage = Stage::reviewed(&gitea::KIND);
+    for _ in 0..PAGE {
+        stage.say("bo", Some(3), "Why?");
+    }
+    stage.publish().exits(0);
+    stage.assert_settled();
+    let id = stage.summary().id.to_string();
+    stage.forge.state().delete(&id);
+    stage.publish().exits(0).says("summary posted");
+    stage.assert_all_posted_once();
 }
 
 #[test]

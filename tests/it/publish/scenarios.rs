@@ -44,7 +44,7 @@ pub fn posts_one_review_and_one_summary_and_then_nothing(kind: &'static Kind) {
     assert_eq!(stage.page().contains("<!--"), kind.hides_html_comments);
     assert_eq!(stage.summary().body.contains("<details>"), kind.hides_html_comments);
     assert_eq!(stage.status(LIMIT), "open");
-    assert_eq!(stage.forge.state().notifications, if kind.batches { 2 } else { 4 });
+    assert_eq!(stage.forge.state().notifications, if kind.batches { 1 } else { 4 });
     stage.assert_settled();
 }
 
@@ -73,6 +73,20 @@ pub fn a_pushed_fix_ends_its_thread_and_updates_the_summary(kind: &'static Kind)
     stage.review();
     stage.publish().exits(0);
     assert_eq!(TITLES.map(|title| stage.status(title)), ["fixed", "fixed", "open"]);
+    assert_eq!(stage.forge.state().notifications, if kind.batches { 1 } else { 4 });
+    stage.assert_settled();
+}
+
+pub fn a_summary_that_is_a_plain_comment_is_edited_where_it_is(kind: &'static Kind) {
+    let stage = Stage::reviewed(kind);
+    stage.settings("publish.style = \"table\"");
+    stage.publish().exits(0);
+    let summary = stage.summary();
+    assert!(summary.is_plain() && !summary.is_general_draft);
+    stage.settings("");
+    stage.publish().exits(0).says("3 comments posted, summary updated");
+    assert_eq!(stage.summary().id, summary.id);
+    stage.assert_all_posted_once();
     stage.assert_settled();
 }
 

@@ -73,7 +73,7 @@ function restChecker(file) {
 for (const file of ["api.github.com.json", "ghes-3.19.json"]) {
   const { check, seen } = restChecker(file);
   exchanges.filter((exchange) => !isGraphql(exchange)).forEach(check);
-  assert.equal(seen.size, 12, `the scenarios reached only ${[...seen]}`);
+  assert.equal(seen.size, 13, `the scenarios reached only ${[...seen]}`);
   const review = exchanges.find((own) => own.method === "POST" && own.target.endsWith("/reviews"));
   assert.throws(() => check({ ...review, body: { ...review.body, event: "COMMENTED" } }));
   assert.throws(() => check({ ...review, body: { ...review.body, comment: [] } }));

@@ -61,13 +61,8 @@ fn route(state: &mut State, request: &Request) -> Option<Response> {
         }
         // This list has its length in a header, and no link.
         ("GET", ["pulls", number, "reviews"]) => {
-            let mut reviews: Vec<Value> = Vec::new();
-            for comment in on_lines(state, &state.pull(&project, number)?) {
-                if !reviews.iter().any(|review| review["id"] == comment.review) {
-                    let state = if comment.is_draft { "PENDING" } else { "COMMENT" };
-                    reviews.push(json!({ "id": comment.review, "user": { "login": comment.author }, "body": "", "state": state }));
-                }
-            }
+            let reviews = state.reviews(state.pull(&project, number)?.number).into_iter();
+            let reviews: Vec<_> = reviews.map(|(first, text)| review_json(first, text)).collect();
             Response::json(200, numbered_page(&reviews, request).0)
                 .with("x-total-count", reviews.len())
         }
@@ -87,12 +82,21 @@ fn route(state: &mut State, request: &Request) -> Option<Response> {
                 json!({ "number": number.parse::<u64>().ok()?, "title": title, "body": body }),
             )
         }
+        // Comments on lines take up room in a page, and are then left out. An empty page is null.
+        ("GET", ["issues", number, "timeline"]) => {
+            let pull = state.pull(&project, number)?.number;
+            let events = state.comments.iter().filter(|own| own.pull == pull).map(event_json);
+            let (mut page, _) = numbered_page(&events.collect::<Vec<_>>(), request);
+            page.as_array_mut()?.retain(|event| event["type"] != "code");
+            let body = if page == json!([]) { "null".into() } else { page.to_string() };
+            Response { body, ..Response::json(200, Value::Null) }
+        }
         // This list has no pages.
         ("GET", ["issues", number, "comments"]) => {
             let threads = state.threads(state.pull(&project, number)?.number);
             Response::json(
                 200,
-                threads.iter().filter(|own| own.place.is_none()).map(comment_json).collect(),
+                threads.iter().filter(|own| own.is_plain()).map(comment_json).collect(),
             )
         }
         ("POST", ["issues", number, "comments"]) => {
@@ -169,8 +173,29 @@ fn review(state: &mut State, pull: &Pull, body: &Value) -> Option<Response> {
         .iter_mut()
         .filter(|own| own.pull == pull.number)
         .for_each(|own| own.is_draft = false);
+    state.add_review_text(pull.number, review, ME.into(), body["body"].as_str()?);
     state.notifications += 1;
     Some(Response::json(200, json!({ "id": review, "state": "COMMENT" })))
+}
+
+/// An edit of its text does not reach it.
+fn review_json(first: &Comment, text: Option<&Comment>) -> Value {
+    json!({
+        "id": first.review, "user": { "login": first.author },
+        "body": text.and_then(|text| text.submitted.as_deref()).unwrap_or_default(),
+        "html_url": text.map(|text| format!("/pulls/{}#issuecomment-{}", text.pull, text.id)).unwrap_or_default(),
+        "state": if first.is_draft { "PENDING" } else { "COMMENT" },
+    })
+}
+
+fn event_json(comment: &Comment) -> Value {
+    let mut json = comment_json(comment);
+    (json["type"], json["review_id"]) = match &comment.place {
+        _ if comment.is_plain() => ("comment".into(), 0.into()),
+        None => ("review".into(), comment.review.into()),
+        Some(_) => ("code".into(), comment.review.into()),
+    };
+    json
 }
 
 fn on_lines(state: &State, pull: &Pull) -> Vec<Comment> {

@@ -100,17 +100,19 @@ fn route(state: &mut State, request: &Request) -> Option<Response> {
             Response::json(200, pull_json(state, &state.pull(&project, number)?))
         }
         ("GET", ["pulls", number, "reviews"]) => {
-            let pull = state.pull(&project, number)?;
-            let on_lines =
-                state.comments.iter().filter(|own| own.pull == pull.number && own.place.is_some());
-            let mut reviews: Vec<_> = on_lines
-                .map(|own| {
-                    let state = if own.is_draft { "PENDING" } else { "COMMENTED" };
-                    json!({ "id": own.review, "user": { "login": own.author }, "body": "", "state": state })
-                })
-                .collect();
-            reviews.dedup();
-            list(state, request, &reviews)
+            let reviews = state.reviews(state.pull(&project, number)?.number).into_iter();
+            let reviews = reviews.map(|(first, text)| review_json(first, text));
+            list(state, request, &reviews.collect::<Vec<_>>())
+        }
+        ("PUT", ["pulls", number, "reviews", id]) => {
+            let (pull, author) = (state.pull(&project, number)?.number, me(state));
+            let mut texts = state.comments.iter_mut().filter(|own| own.submitted.is_some());
+            let text = texts.find(|own| own.pull == pull && own.review.to_string() == *id)?;
+            if text.author != author {
+                return Some(Response::error(422, "Could not edit another's review"));
+            }
+            text.body = body["body"].as_str()?.into();
+            Response::json(200, review_json(text, Some(text)))
         }
         ("POST", ["pulls", number, "reviews"]) => {
             let pull = state.pull(&project, number)?;
@@ -119,16 +121,21 @@ fn route(state: &mut State, request: &Request) -> Option<Response> {
             } else if body["body"].as_str().is_none_or(str::is_empty) {
                 return Some(Response::error(422, "Body is required"));
             }
-            review(state, &pull, &body["commit_id"], body["comments"].as_array()?, 200)
+            review(state, &pull, &body, 200)
         }
         ("POST", ["pulls", number, "comments"]) => {
             let pull = state.pull(&project, number)?;
-            review(state, &pull, &body["commit_id"], std::slice::from_ref(&body), 201)
+            review(
+                state,
+                &pull,
+                &json!({ "commit_id": body["commit_id"], "comments": [body] }),
+                201,
+            )
         }
         ("GET", ["issues", number, "comments"]) => {
             let threads = state.threads(state.pull(&project, number)?.number);
             let general: Vec<_> =
-                threads.iter().filter(|own| own.place.is_none()).map(comment_json).collect();
+                threads.iter().filter(|own| own.is_plain()).map(comment_json).collect();
             list(state, request, &general)
         }
         ("POST", ["issues", number, "comments"]) => {
@@ -140,8 +147,9 @@ fn route(state: &mut State, request: &Request) -> Option<Response> {
             Response::json(201, comment_json(&comment))
         }
         ("PATCH" | "DELETE", [kind, "comments", id]) => {
-            let comment =
-                state.comment_mut(id).filter(|own| own.place.is_some() == (*kind == "pulls"))?;
+            let comment = state.comment_mut(id).filter(|own| {
+                if *kind == "pulls" { own.place.is_some() } else { own.is_plain() }
+            })?;
             if method == "PATCH" {
                 comment.body = body["body"].as_str()?.into();
                 return Some(Response::json(200, comment_json(comment)));
@@ -154,23 +162,17 @@ fn route(state: &mut State, request: &Request) -> Option<Response> {
 }
 
 /// All of the comments are posted, or none, and the one at fault is not named.
-fn review(
-    state: &mut State,
-    pull: &Pull,
-    commit: &Value,
-    comments: &[Value],
-    status: u16,
-) -> Response {
+fn review(state: &mut State, pull: &Pull, request: &Value, status: u16) -> Response {
     let refuse = |error: &str| {
         Response::json(422, json!({ "message": "Unprocessable Entity", "errors": [error] }))
     };
     if !state.drafts(pull.number).is_empty() {
         return refuse("User can only have one pending review per pull request");
-    } else if *commit != pull.head {
+    } else if request["commit_id"] != pull.head {
         return refuse("The commitOID is not part of the pull request");
     }
     let mut placed = Vec::new();
-    for comment in comments {
+    for comment in request["comments"].as_array().unwrap() {
         let line = |name: &str| comment[name].as_u64().map(|line| line as u32);
         let (body, last) = (comment["body"].as_str().unwrap(), line("line").unwrap());
         let is_old = comment["side"] == "LEFT";
@@ -200,6 +202,12 @@ fn review(
             ..Comment::default()
         });
     }
+    state.add_review_text(
+        pull.number,
+        review,
+        me(state),
+        request["body"].as_str().unwrap_or_default(),
+    );
     state.notifications += 1;
     Response::json(status, json!({ "id": review }))
 }
@@ -265,6 +273,13 @@ pub fn list(state: &State, request: &Request, items: &[Value]) -> Response {
         }
         None => response,
     }
+}
+
+fn review_json(first: &Comment, text: Option<&Comment>) -> Value {
+    json!({
+        "id": first.review, "user": { "login": first.author }, "body": text.map_or("", |text| &text.body),
+        "state": if first.is_draft { "PENDING" } else { "COMMENTED" },
+    })
 }
 
 pub fn comment_json(comment: &Comment) -> Value {

@@ -118,11 +118,12 @@ fn on_pull(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> 
         }
         // The position's form is checked here, and its lines only on publishing.
         ("POST", ["draft_notes"]) => {
-            if let Some(refusal) = check_form(&body["position"]) {
+            let position = body.get("position");
+            if let Some(refusal) = position.and_then(check_form) {
                 return Some(refusal);
             }
-            let draft = new(&body["note"])?;
-            let place = place(state, pull, &body["position"], &draft.body);
+            let draft = Comment { is_general_draft: position.is_none(), ..new(&body["note"])? };
+            let place = position.and_then(|position| place(state, pull, position, &draft.body));
             let id = state.add(Comment { place, is_draft: true, ..draft }).id;
             Response::json(201, json!({ "id": id }))
         }
@@ -136,7 +137,7 @@ fn on_pull(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> 
             state.side_effects.extend(body.get("reviewer_state").map(Value::to_string));
             let drafts = own_drafts(state);
             for draft in &drafts {
-                if draft.place.is_some() {
+                if draft.place.is_some() || draft.is_general_draft {
                     act_on(state, &draft.body, ACTIVE);
                     state.add(Comment { is_draft: false, ..draft.clone() });
                 } else if !state.drops_bad_drafts {
@@ -179,6 +180,9 @@ fn on_pull(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> 
         }
         ("PUT", ["discussions", id]) => {
             let first = state.comments.iter_mut().find(|own| sha1(&own.id.to_string()) == *id)?;
+            if !is_resolvable(first) {
+                return Some(Response::error(403, "403 Forbidden"));
+            }
             first.is_resolved = body["resolved"].as_bool()?;
             let first = first.clone();
             Response::json(200, discussion_json(state, &first))
@@ -269,16 +273,23 @@ fn pull_json(state: &State, pull: &Pull) -> Value {
 fn discussion_json(state: &State, first: &Comment) -> Value {
     let notes: Vec<Value> =
         [first.clone()].iter().chain(&state.replies(first.id)).map(note_json).collect();
-    json!({ "id": sha1(&first.id.to_string()), "individual_note": first.place.is_none(), "notes": notes })
+    json!({ "id": sha1(&first.id.to_string()), "individual_note": !is_resolvable(first), "notes": notes })
+}
+
+/// Each draft begins a thread, on lines or not.
+fn is_resolvable(note: &Comment) -> bool {
+    note.place.is_some() || note.is_general_draft
 }
 
 fn note_json(note: &Comment) -> Value {
     let mut json = json!({
         "id": note.id, "body": note.body, "author": { "username": note.author }, "system": false,
-        "internal": note.body.contains(INTERNAL), "resolvable": note.place.is_some(),
+        "internal": note.body.contains(INTERNAL), "resolvable": is_resolvable(note),
     });
-    if let Some(place) = &note.place {
+    if is_resolvable(note) {
         json["resolved"] = note.is_resolved.into();
+    }
+    if let Some(place) = &note.place {
         json["position"] = json!({
             "position_type": "text", "old_path": place.path, "new_path": place.path,
             "old_line": place.is_old.then_some(place.last),

@@ -77,8 +77,19 @@ pub struct Comment {
     pub is_draft: bool,
     /// The review that it came with, on forges that have those; else its own id.
     pub review: u64,
+    /// Of a review's own text: what it was submitted with.
+    pub submitted: Option<String>,
+    /// Whether it began as a draft that named no lines.
+    pub is_general_draft: bool,
     /// How often it has been changed.
     pub version: u64,
+}
+
+impl Comment {
+    /// Whether it is part of no review.
+    pub fn is_plain(&self) -> bool {
+        self.place.is_none() && self.submitted.is_none()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,6 +158,27 @@ impl State {
         let review = if comment.review == 0 { id } else { comment.review };
         self.comments.push(Comment { id, review, ..comment });
         self.comments.last().unwrap().clone()
+    }
+
+    /// Adds the text that a review was submitted with, if it has one.
+    pub fn add_review_text(&mut self, pull: u64, review: u64, author: String, text: &str) {
+        if !text.is_empty() {
+            let (body, submitted) = (text.into(), Some(text.into()));
+            self.add(Comment { pull, author, body, review, submitted, ..Comment::default() });
+        }
+    }
+
+    /// Each review of a pull request as its first comment, and its own text.
+    pub fn reviews(&self, pull: u64) -> Vec<(&Comment, Option<&Comment>)> {
+        let parts = || self.comments.iter().filter(|own| own.pull == pull && !own.is_plain());
+        let mut reviews: Vec<(&Comment, _)> = Vec::new();
+        for part in parts() {
+            if !reviews.iter().any(|(first, _)| first.review == part.review) {
+                let text = parts().find(|own| own.review == part.review && own.place.is_none());
+                reviews.push((part, text));
+            }
+        }
+        reviews
     }
 
     pub fn comment_mut(&mut self, id: &str) -> Option<&mut Comment> {

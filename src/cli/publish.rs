@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::range::pull_request_number;
+use super::setup::forge::ask_kind;
 use crate::cli::{Context, Exit};
+use crate::forge::UnknownHost;
 use crate::workspace::{PublishOptions, Receipt, Workspace};
 
 #[derive(clap::Args)]
@@ -54,7 +56,13 @@ fn publish(args: Args, workspace: &Workspace, context: &Context) -> Result<Exit>
         return Ok(Exit::Done);
     }
     loop {
-        let proposal = context.block_on(workspace.plan_publish(options.clone()))?;
+        let proposal = match context.block_on(workspace.plan_publish(options.clone())) {
+            Ok(proposal) => proposal,
+            Err(error) => {
+                declare_host(error, context)?;
+                continue;
+            }
+        };
         context.print(&proposal.markdown);
         if proposal.is_empty {
             return Ok(Exit::Done);
@@ -77,6 +85,14 @@ fn publish(args: Args, workspace: &Workspace, context: &Context) -> Result<Exit>
         }
         options.leave_out.extend(ids.into_iter().map(str::to_owned));
     }
+}
+
+/// Gives the error back, unless it is an unknown host that the user now declares.
+fn declare_host(error: anyhow::Error, context: &Context) -> Result<()> {
+    let host: UnknownHost = error.downcast()?;
+    let Some(kind) = ask_kind(&host, context)? else { return Err(host.into()) };
+    context.note(host.declare(kind)?);
+    Ok(())
 }
 
 fn report(receipt: &Receipt, context: &Context) -> Exit {

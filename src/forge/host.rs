@@ -120,15 +120,3 @@ pub(super) fn pipeline_forge(env: &Env) -> Option<ForgeSettings> {
     let (host, api) = (env.get(server)?.to_owned(), api.map(str::to_owned));
     Some(ForgeSettings { host, kind, api, token_env: None, user: None })
 }
-
-/// What to tell a user whose remote is on no known forge.
-pub fn unknown_host_advice(remote: &RemoteUrl, env: &Env) -> String {
-    let host = if remote.web_scheme.is_some() { remote.authority() } else { remote.host.clone() };
-    let file = env.config_folder().unwrap_or_default().join("config.toml");
-    format!(
-        "{host} is not a known forge, so nothing was sent to it. Declare it in {}:\n\n\
-         [[forge]]\nhost = \"{host}\"\n\
-         kind = \"gitea\"  # or github, gitlab, forgejo, azure, bitbucket-dc",
-        file.display()
-    )
-}

@@ -18,15 +18,17 @@ mod remote;
 #[cfg(test)]
 mod tests;
 mod token;
+mod unknown;
 
 use async_trait::async_trait;
 
 pub use error::{Error, Failure, Result};
-pub use host::{Host, Site, unknown_host_advice};
+pub use host::{Host, Site};
 pub use pull::{
     Batch, Comment, DiffLine, Inline, Issue, LineKind, PullRequest, PullState, Spot, Thread,
 };
 pub use remote::{RemoteUrl, sibling_address};
+pub use unknown::{SELF_HOSTED, UnknownHost};
 
 use crate::config::ForgeKind;
 

@@ -7,6 +7,7 @@ use super::actions::short;
 use super::pages;
 use super::progress::Progress;
 use super::session::Handle;
+use crate::forge::{SELF_HOSTED, UnknownHost};
 use crate::workspace::{Proposal, PublishOptions, Receipt};
 
 const UNANSWERED: &str = "Nothing is sent yet. To send this plan, choose the code action \
@@ -21,7 +22,13 @@ enum Answer {
 impl Handle {
     pub async fn publish(self, mut leave_out: Vec<String>, allow_stale: bool) -> Result<()> {
         loop {
-            let proposal = self.plan(&leave_out, allow_stale).await?;
+            let proposal = match self.plan(&leave_out, allow_stale).await {
+                Ok(proposal) => proposal,
+                Err(error) => {
+                    self.declare_host(error).await?;
+                    continue;
+                }
+            };
             if proposal.is_empty {
                 self.editor().inform(&proposal.headline);
                 return Ok(());
@@ -65,6 +72,18 @@ impl Handle {
         let proposal = self.workspace.plan_publish(options).await?;
         self.load().await?;
         Ok(proposal)
+    }
+
+    /// Gives the error back, unless it is an unknown host that the user now declares.
+    async fn declare_host(&self, error: anyhow::Error) -> Result<()> {
+        let host: UnknownHost = error.downcast()?;
+        let names = SELF_HOSTED.map(|(name, _)| name);
+        let Some(index) = self.editor().ask(&host.question(), &names).await else {
+            return Err(host.into());
+        };
+        let (_, kind) = SELF_HOSTED[index];
+        self.editor().inform(&self.blocking(move |_| host.declare(kind)).await?);
+        Ok(())
     }
 
     async fn ask_consent(&self, proposal: &Proposal) -> Option<Answer> {

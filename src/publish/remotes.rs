@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use crate::config::Config;
-use crate::forge::{Host, RemoteUrl, Site, sibling_address, unknown_host_advice};
+use crate::forge::{Host, RemoteUrl, Site, UnknownHost, sibling_address};
 use crate::git::Repo;
 use crate::process::blocking;
 
@@ -44,22 +44,10 @@ impl Remotes {
         all.sort_by_key(|remote| remote.name != "origin");
         let mut remotes = Self::default();
         for remote in all {
-            let mut address = remote.url.clone();
-            let mut site = site_of(&address, config).await;
-            if site.is_none() {
-                // `insteadOf` may lead to a mirror or a proxy, away from the forge that is written.
-                let (repo, key) = (repo.clone(), format!("remote.{}.url", remote.name));
-                if let Some(written) =
-                    blocking(move || repo.config(&key)).await?.filter(|own| *own != address)
-                {
-                    (site, address) = (site_of(&written, config).await, written);
-                }
-            }
+            let (site, address) = locate(repo, &remote.name, &remote.url, config).await?;
             let Some(Site { host, project }) = site else {
-                remotes.unknown = remotes
-                    .unknown
-                    .or(RemoteUrl::parse(&remote.url))
-                    .or(RemoteUrl::parse(&address));
+                let url = RemoteUrl::parse(&remote.url).or(RemoteUrl::parse(&address));
+                remotes.unknown = remotes.unknown.or(url);
                 continue;
             };
             let pushed = if remote.push_url == remote.url {
@@ -85,6 +73,10 @@ impl Remotes {
         !self.known.is_empty()
     }
 
+    pub async fn unknown_host(&self, config: &Config) -> Option<UnknownHost> {
+        Some(UnknownHost::new(self.unknown.as_ref()?, config).await)
+    }
+
     /// Whether git knows of a copy of the branch on a forge. Blocks.
     pub fn is_pushed(&self, repo: &Repo, branch: &str) -> Result<bool> {
         let is_there = |remote: &ForgeRemote| {
@@ -99,14 +91,20 @@ impl Remotes {
     }
 
     /// Keeps to one forge: that of the `preferred` remote, else of the first.
-    pub(super) fn choose(&mut self, preferred: Option<&str>, config: &Config) -> Result<Host> {
-        let remote = self.named(preferred).or(self.known.first());
-        let host = remote.map(|remote| remote.host.clone()).ok_or_else(|| match &self.unknown {
-            Some(remote) => anyhow!(unknown_host_advice(remote, &config.env)),
-            None => {
-                anyhow!("This repository has no remote on a forge. Add one with `git remote add`.")
-            }
-        })?;
+    pub(super) async fn choose(
+        &mut self,
+        preferred: Option<&str>,
+        config: &Config,
+    ) -> Result<Host> {
+        let Some(remote) = self.named(preferred).or(self.known.first()) else {
+            return Err(match self.unknown_host(config).await {
+                Some(unknown) => unknown.into(),
+                None => anyhow!(
+                    "This repository has no remote on a forge. Add one with `git remote add`."
+                ),
+            });
+        };
+        let host = remote.host.clone();
         self.known.retain(|remote| remote.host.api == host.api);
         Ok(host)
     }
@@ -176,6 +174,24 @@ impl Pushed {
         pushed.remote = setting("pushRemote")?.or(repo.config("remote.pushDefault")?).or(tracked);
         Ok(pushed)
     }
+}
+
+/// Where a remote is, and the address that says so. `insteadOf` may lead to a mirror or a proxy,
+/// away from the forge that is written.
+async fn locate(
+    repo: &Repo,
+    name: &str,
+    url: &str,
+    config: &Config,
+) -> Result<(Option<Site>, String)> {
+    if let Some(site) = site_of(url, config).await {
+        return Ok((Some(site), url.to_owned()));
+    }
+    let (repo, key) = (repo.clone(), format!("remote.{name}.url"));
+    Ok(match blocking(move || repo.config(&key)).await? {
+        Some(written) if written != url => (site_of(&written, config).await, written),
+        _ => (None, url.to_owned()),
+    })
 }
 
 async fn site_of(address: &str, config: &Config) -> Option<Site> {

@@ -45,7 +45,7 @@ impl Session {
             branch.map_or(Ok(Pushed::default()), |branch| Pushed::read(&own, &branch))
         })
         .await?;
-        let host = remotes.choose(pushed.remote.as_deref(), config)?;
+        let host = remotes.choose(pushed.remote.as_deref(), config).await?;
         let (forge, token_source) = host.connect(config, repo.root()).await?;
         let identity =
             OnceCell::new_with(host.declared.as_ref().and_then(|forge| forge.user.clone()));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Workspace;
 use crate::change::Scope;
 use crate::config::{Config, Overrides};
-use crate::forge::{PullRequest, PullState};
+use crate::forge::{PullRequest, PullState, UnknownHost};
 use crate::process::blocking;
 use crate::publish::{Remotes, Session};
 use crate::secrets;
@@ -110,6 +110,11 @@ impl Workspace {
         Ok(Some(format!(
             "{forge} at {host}, as {identity} (token from {source}); this branch has {pull}."
         )))
+    }
+
+    /// The first remote's host that is no known forge. Sends no request.
+    pub async fn unknown_host(&self, config: &Config) -> Result<Option<UnknownHost>> {
+        Ok(Remotes::read(&self.repo, config).await?.unknown_host(config).await)
     }
 
     /// Asks the forge about `branch`, by default the one that is checked out, for two seconds at

@@ -1,6 +1,7 @@
 //! `prelook setup`.
 
 mod checks;
+pub mod forge;
 mod helix;
 pub mod hook;
 mod model;
@@ -15,6 +16,8 @@ pub enum Command {
     Model(model::Args),
     /// Detect the project's linters and tests, and approve them
     Checks(checks::Args),
+    /// Declare the forge that this repository's remote is on, if it is self-hosted
+    Forge(forge::Args),
     /// Review before each push
     Hook(hook::Args),
     /// Add prelook to Helix's language servers
@@ -25,6 +28,7 @@ pub fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
         Command::Model(args) => model::run(args, context),
         Command::Checks(args) => checks::run(args, context),
+        Command::Forge(args) => forge::run(args, context),
         Command::Hook(args) => hook::run(args, context),
         Command::Helix(args) => helix::run(args, context),
     }

@@ -45,6 +45,25 @@ fn the_plan_opens_a_finding_is_left_out_and_a_yes_sends_the_rest() {
 }
 
 #[test]
+fn an_unknown_host_gets_no_request_until_the_user_names_its_kind() {
+    let stage = Stage::reviewed(&KIND);
+    stage.project.settings("");
+    stage.forge.server.take_requests();
+    let mut client = Client::start(&stage.project);
+    client.command("publish", json!([]));
+    answer(&mut client, "Which forge runs on", cannot_ask());
+    client.message("prelook setup forge");
+    assert!(stage.forge.server.requests().is_empty());
+
+    client.command("publish", json!([]));
+    answer(&mut client, "Which forge runs on", choice("github"));
+    client.message("is now declared");
+    answer(&mut client, "3 comments", choice("Publish"));
+    client.message("http");
+    stage.assert_all_posted_once();
+}
+
+#[test]
 fn only_a_yes_is_a_yes() {
     let stage = Stage::reviewed(&KIND);
     let mut client = Client::start(&stage.project);

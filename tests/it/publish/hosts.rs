@@ -37,6 +37,43 @@ fn an_unknown_host_gets_no_request_and_the_user_gets_its_declaration() {
 }
 
 #[test]
+fn an_unknown_host_is_declared_only_with_its_kind_and_a_yes() {
+    let stage = Stage::reviewed(&KIND);
+    let own = "# Mine\nreview.depth = \"quick\"\n";
+    stage.project.settings(own);
+    let settings = || stage.project.read(stage.project.home.join(".config/prelook/config.toml"));
+    let setup = |more: &[&str]| stage.project.run(&[&["setup", "forge"], more].concat());
+    stage.forge.server.take_requests();
+    stage.publish().exits(3).says("Run `prelook setup forge`");
+    setup(&[]).exits(2).says("Pass --kind and --yes");
+    setup(&["--yes"]).exits(2).says("--kind");
+    setup(&["--kind", "github"]).exits(2).says("Pass --yes");
+    setup(&["--kind", "azure", "--yes"]).exits(2).says("names no project");
+    assert_eq!(settings(), own);
+
+    let host = stage.forge.server.address;
+    setup(&["--kind", "GitHub", "--yes"]).exits(0).says(&format!("{host} is now declared"));
+    setup(&["--kind", "gitea", "--yes"]).exits(0).says("No remote");
+    assert_eq!(settings(), format!("{own}\n[[forge]]\nhost = \"{host}\"\nkind = \"github\"\n"));
+    assert!(stage.forge.server.requests().is_empty());
+    stage.publish().exits(0);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_ssh_remote_is_declared_by_its_real_host_and_without_its_port() {
+    let mut stage = Stage::new(&KIND);
+    stage.project.settings("");
+    stage
+        .project
+        .write(stage.project.home.join(".ssh/config"), "Host work\n  HostName 127.0.0.1\n");
+    install(&mut stage, "ssh", "[ \"$3 $4\" = '-G work' ] && echo 'hostname 127.0.0.1'");
+    stage.project.git(&["remote", "set-url", "origin", "ssh://git@work:2222/team/shop"]);
+    let output = stage.project.run(&["setup", "forge", "--kind", "forgejo", "--yes"]);
+    output.exits(0).says("127.0.0.1 is now declared");
+}
+
+#[test]
 fn neither_a_redirect_nor_a_link_takes_the_token_elsewhere() {
     let stage = Stage::reviewed(&KIND);
     let other = Server::start(|_, reply| reply.json(200, &serde_json::json!([])));

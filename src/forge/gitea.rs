@@ -1,5 +1,6 @@
 //! Gitea and Forgejo.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use async_trait::async_trait;
@@ -147,16 +148,9 @@ impl Forge for Gitea {
     }
 
     async fn linked_issues(&self, pull: &PullRequest) -> Result<Vec<Issue>> {
-        static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i-u)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #([0-9]+)")
-                .expect("the pattern is valid")
-        });
         let words = format!("{}\n{}", pull.title, pull.description);
-        let mut numbers: Vec<String> =
-            CLOSES.captures_iter(&words).map(|found| found[1].to_owned()).take(3).collect();
-        numbers.dedup();
         let mut issues = Vec::new();
-        for number in numbers {
+        for number in closed_issues(&words) {
             match self.api.get(&format!("{}/issues/{number}", repository(&pull.project))).await {
                 Err(error) if error.failure == Failure::Missing => {}
                 issue => issues.push(read_issue(&issue?)),
@@ -221,6 +215,17 @@ impl Forge for Gitea {
 
 fn comment_path(pull: &PullRequest, comment: &Comment) -> String {
     format!("{}/issues/comments/{}", repository(&pull.project), encode(&comment.id))
+}
+
+/// The numbers of the first three issues that `words` say they close.
+pub(super) fn closed_issues(words: &str) -> Vec<&str> {
+    static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #([0-9]+)")
+            .expect("the pattern is valid")
+    });
+    let mut seen = BTreeSet::new();
+    let numbers = CLOSES.captures_iter(words).map(|found| found.extract::<1>().1[0]);
+    numbers.filter(|number| seen.insert(*number)).take(3).collect()
 }
 
 fn placed(comment: &Inline) -> Value {

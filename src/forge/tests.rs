@@ -5,7 +5,7 @@ use url::Url;
 use super::api::encode_path;
 use super::token::Token;
 use super::{ADAPTERS, Adapter, RemoteUrl, Site, sibling_address};
-use super::{azure, bitbucket, bitbucket_dc, gitlab};
+use super::{azure, bitbucket, bitbucket_dc, gitea, gitlab};
 use crate::config::{Config, ForgeKind, ForgeSettings};
 use crate::fuzz::fuzz;
 
@@ -215,4 +215,10 @@ fn each_token_is_sent_as_its_forge_takes_it() {
 fn a_gitlab_suggestion_reaches_at_most_a_hundred_lines_up() {
     let languages = [1, 101, 102].map(gitlab::ADAPTER.rules.suggestion);
     assert_eq!(languages, [Some("suggestion:-0+0".into()), Some("suggestion:-100+0".into()), None]);
+}
+
+#[test]
+fn an_issue_that_is_named_again_is_read_once_and_hides_no_other() {
+    let words = "Fix #1\nFixes #2 and closes #1, see #9. Resolves: #3, fixed #4";
+    assert_eq!(gitea::closed_issues(words), ["1", "2", "3"]);
 }

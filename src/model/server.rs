@@ -124,6 +124,16 @@ impl Server {
         self.key.get_or_init(find).await.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
+    /// How the paths of its requests begin. Users often write that into the base URL as well.
+    fn own_prefixes(&self) -> &'static [&'static str] {
+        match self.api {
+            _ if self.vendor == Vendor::Azure => &["/openai/v1", "/openai", "/v1beta", "/v1"],
+            Api::Chat | Api::Responses => &[],
+            Api::Anthropic | Api::Gemini => &["/v1beta", "/v1"],
+            Api::Ollama => &["/v1beta", "/v1", "/api"],
+        }
+    }
+
     /// A request with the key, to `path` under the base URL.
     pub async fn request(
         &self,
@@ -132,14 +142,9 @@ impl Server {
         path: &str,
     ) -> Result<RequestBuilder, Failure> {
         let mut url = self.url.clone();
-        let mut base = self.url.path().trim_end_matches('/');
-        // The path brings the version, which users often write into the base as well.
-        let own = ["/openai/v1", "/openai", "/v1beta", "/v1", "/api"];
-        if self.vendor == Vendor::Azure || !matches!(self.api, Api::Chat | Api::Responses) {
-            let own = &own[if self.vendor == Vendor::Azure { 0 } else { 2 }..];
-            let mut repeated = own.iter().filter(|&&end| end != "/api" || self.api == Api::Ollama);
-            base = repeated.find_map(|end| base.strip_suffix(end)).unwrap_or(base);
-        }
+        let base = self.url.path().trim_end_matches('/');
+        let base =
+            self.own_prefixes().iter().find_map(|end| base.strip_suffix(end)).unwrap_or(base);
         url.set_path(&format!("{base}/{path}"));
         let client = http::client(&url).await;
         let client = client

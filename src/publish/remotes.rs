@@ -16,12 +16,12 @@ pub struct Remotes {
 }
 
 #[derive(Clone)]
-pub struct ForgeRemote {
-    pub name: String,
+struct ForgeRemote {
+    name: String,
     /// As git's settings have it, so it may hold a password.
     address: String,
     host: Host,
-    pub project: String,
+    project: String,
     /// Where pushes go, which is a fork in some set-ups.
     pushed_project: String,
 }
@@ -131,7 +131,12 @@ impl Remotes {
         }
     }
 
-    pub(super) fn of_project(&self, project: &str) -> Option<&ForgeRemote> {
+    /// Such as `origin/main`, if a remote leads to the project.
+    pub(super) fn tracking_branch(&self, project: &str, branch: &str) -> Option<String> {
+        Some(format!("{}/{branch}", self.of_project(project)?.name))
+    }
+
+    fn of_project(&self, project: &str) -> Option<&ForgeRemote> {
         self.known.iter().find(|remote| remote.project.eq_ignore_ascii_case(project))
     }
 

@@ -1,14 +1,13 @@
 //! One repository's dealings with its forge: finding a pull request, and reading it.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures::future::join_all;
 use tokio::sync::OnceCell;
 
 use super::remotes::Pushed;
-use super::{Discussion, Journal, Remotes};
-use crate::change::{Base, Scope};
+use super::{Discussion, Journal, Range, Remotes};
 use crate::config::Config;
-use crate::forge::{self, Comment, Failure, Forge, Host, PullRequest, PullState, Rules};
+use crate::forge::{self, Comment, Failure, Forge, Host, PullRequest, Rules};
 use crate::git::Repo;
 use crate::process::blocking;
 
@@ -22,14 +21,6 @@ pub struct Session {
     remotes: Remotes,
     pushed: Pushed,
     identity: OnceCell<String>,
-}
-
-/// A pull request's change, with both ends in the local repository.
-#[derive(Clone, Debug)]
-pub struct Range {
-    pub base: Base,
-    /// The whole id.
-    pub head: String,
 }
 
 impl Session {
@@ -124,21 +115,33 @@ impl Session {
         Ok(PullRequest { base, merge_commit, ..pull })
     }
 
+    async fn read_if_there(
+        &self,
+        project: &str,
+        number: u64,
+    ) -> forge::Result<Option<PullRequest>> {
+        match self.read(project, number).await {
+            Err(error) if error.failure == Failure::Missing => Ok(None),
+            pull => pull.map(Some),
+        }
+    }
+
     /// The pull request of that number in a remote's project, or else in the one it was forked from.
     pub async fn numbered(&self, number: u64) -> Result<PullRequest> {
         let mut projects = self.remotes.projects();
-        let own = projects.len();
-        let mut index = 0;
-        while let Some(project) = projects.get(index).cloned() {
-            match self.read(&project, number).await {
-                Err(error) if error.failure == Failure::Missing => {}
-                result => return Ok(result?),
+        for project in &projects {
+            if let Some(pull) = self.read_if_there(project, number).await? {
+                return Ok(pull);
             }
-            index += 1;
-            if index == own {
-                let parent = self.forge.parent(&project).await.ok().flatten();
-                projects.extend(parent.filter(|parent| !projects.contains(parent)));
+        }
+        if let Some(last) = projects.last()
+            && let Ok(Some(parent)) = self.forge.parent(last).await
+            && !projects.contains(&parent)
+        {
+            if let Some(pull) = self.read_if_there(&parent, number).await? {
+                return Ok(pull);
             }
+            projects.push(parent);
         }
         let advice = match self.token_source {
             Some(_) => "Check the number, and that the token may read the project.",
@@ -208,8 +211,7 @@ impl Session {
     /// The revisions that may stand for the pull request's target here, best first.
     pub fn local_targets(&self, pull: &PullRequest) -> Vec<String> {
         let branch = &pull.target_branch;
-        let tracking =
-            |project: &str| Some(format!("{}/{branch}", self.remotes.of_project(project)?.name));
+        let tracking = |project: &str| self.remotes.tracking_branch(project, branch);
         let in_fork = pull.head_project.as_deref().and_then(tracking);
         [tracking(&pull.project), pull.base.clone(), in_fork, Some(branch.clone())]
             .into_iter()
@@ -220,106 +222,6 @@ impl Session {
     /// Fetches whatever is missing of the pull request's change, into `refs/prelook/`.
     pub async fn range(&self, pull: &PullRequest) -> Result<Range> {
         let (repo, remotes, pull) = (self.repo.clone(), self.remotes.clone(), pull.clone());
-        blocking(move || {
-            let fetcher = Fetcher { repo: &repo, remotes: &remotes, pull: &pull };
-            let head = fetcher.head()?;
-            Ok(Range { base: fetcher.base(&head)?, head })
-        })
-        .await
-    }
-}
-
-struct Fetcher<'a> {
-    repo: &'a Repo,
-    remotes: &'a Remotes,
-    pull: &'a PullRequest,
-}
-
-impl Fetcher<'_> {
-    /// Gives the ref that now holds `source`.
-    fn fetch(&self, project: &str, source: &str, name: &str) -> Result<String> {
-        ensure!(!source.contains([':', '*']), "`{source}` is not a ref.");
-        let name = format!("pull/{}/{name}", self.pull.number);
-        self.repo.fetch(&self.remotes.fetch_source(project)?, source, &name)?;
-        Ok(format!("refs/prelook/{name}"))
-    }
-
-    fn head(&self) -> Result<String> {
-        let pull = self.pull;
-        let branch = format!("refs/heads/{}", pull.head_branch);
-        let sources = [
-            pull.head_ref.as_ref().map(|source| (&pull.project, source)),
-            pull.head_project.as_ref().map(|project| (project, &branch)),
-            Some((&pull.project, &pull.head)),
-        ];
-        let (mut sources, mut failure) = (sources.into_iter().flatten(), None);
-        loop {
-            if let Some(head) = self.repo.resolve(&pull.head)? {
-                return Ok(head);
-            }
-            let Some((project, source)) = sources.next() else {
-                let failure = failure.unwrap_or_else(|| anyhow!("it has just moved; try again"));
-                return Err(failure
-                    .context(format!("Cannot fetch the head of pull request #{}", pull.number)));
-            };
-            failure = failure.or(self.fetch(project, source, "head").err());
-        }
-    }
-
-    /// Once merged, the head is part of the target, so the range starts from what the target was.
-    fn base(&self, head: &str) -> Result<Base> {
-        let (pull, repo) = (self.pull, self.repo);
-        let scope = Scope::Commit(head.to_owned());
-        let tracking = self
-            .remotes
-            .of_project(&pull.project)
-            .map(|own| format!("{}/{}", own.name, pull.target_branch));
-        let is_open = pull.state == PullState::Open;
-        let named = pull
-            .base
-            .iter()
-            .cloned()
-            .chain(pull.merge_commit.iter().map(|merge| format!("{merge}^1")));
-        let named: Vec<String> = named.collect();
-        let from_named = || {
-            let present = named.iter().filter_map(|revision| repo.resolve(revision).ok().flatten());
-            let mut bases =
-                present.filter_map(|commit| Some(repo.target(Some(&commit), &scope).ok()?.base));
-            bases.find(|base| is_open || base.commit != head)
-        };
-        let base = match from_named() {
-            Some(base) => base,
-            None => {
-                let target = self.fetch(
-                    &pull.project,
-                    &format!("refs/heads/{}", pull.target_branch),
-                    "target",
-                );
-                if let (None, Some(commit)) = (from_named(), &pull.base) {
-                    // A shallow clone, or a target that has been deleted, may lack it still.
-                    self.fetch(&pull.project, commit, "base").ok();
-                }
-                match from_named() {
-                    Some(base) => base,
-                    None => {
-                        let target = target.with_context(|| {
-                            format!("Cannot fetch the target of pull request #{}", pull.number)
-                        })?;
-                        let base = repo.target(Some(&target), &scope)?.base;
-                        ensure!(
-                            is_open || base.commit != head,
-                            "Cannot tell where pull request #{} began. Run `git fetch --unshallow`, or review it with `--base`.",
-                            pull.number
-                        );
-                        base
-                    }
-                }
-            }
-        };
-        // The usual name reads better, where it means the same.
-        let is_same = |name: &String| {
-            repo.merge_base(name, head).ok().flatten().as_ref() == Some(&base.commit)
-        };
-        Ok(Base { name: tracking.filter(is_same).unwrap_or(base.name), commit: base.commit })
+        blocking(move || Range::fetch(&repo, &remotes, &pull)).await
     }
 }

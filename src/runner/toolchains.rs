@@ -35,35 +35,9 @@ const STORES: [(&str, &str, &[&str]); 12] = [
 /// In order, and none within another. `env` is the command's own.
 pub fn readable(env: &Env, line: &str, named: &[String], site: &Site<'_>) -> Vec<PathBuf> {
     let home = env.home().unwrap_or_default();
-    let search = env.get("PATH");
-    let mut bins: Vec<PathBuf> = std::env::split_paths(search.unwrap_or_default()).collect();
-    for word in INTERPRETERS.into_iter().chain(line.split_whitespace().take(1)) {
-        let follow = |file: &PathBuf| {
-            let target = fs::read_link(file).ok()?;
-            Some(if target.is_absolute() { target } else { dunce::canonicalize(file).ok()? })
-        };
-        // A link in the checkout is hostile, and must not choose what is shown.
-        let trusted = bins.iter().filter(|bin| !bin.starts_with(site.checkout));
-        let trusted = std::env::join_paths(trusted).unwrap_or_default();
-        let steps = std::iter::successors(process::find(word, trusted.to_str()), follow);
-        let folders: Vec<_> =
-            steps.take(MOST_LINKS).filter_map(|file| Some(file.parent()?.to_owned())).collect();
-        bins.extend(folders);
-    }
-    bins.retain(|bin| bin.is_absolute() && !bin.starts_with(site.checkout));
+    let bins = program_folders(env, line, site);
     let mut paths: Vec<PathBuf> = bins.iter().flat_map(|bin| installation(bin, &home)).collect();
-    for (variable, usual, parts) in STORES {
-        let store = env.get(variable).map_or_else(|| home.join(usual), PathBuf::from);
-        paths.extend(parts.iter().map(|part| store.join(part).components().collect::<PathBuf>()));
-        // A mirror is named here, and sometimes a token.
-        let settings = store.join("config.toml");
-        let is_harmless = |text: String| {
-            !text.contains("token") && !text.contains('@') && secrets::mask(&text) == text
-        };
-        if variable == "CARGO_HOME" && fs::read_to_string(&settings).is_ok_and(is_harmless) {
-            paths.push(settings);
-        }
-    }
+    paths.extend(stores(env, &home));
     let real: Vec<_> = paths.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
     paths.extend(real);
     let private: Vec<PathBuf> = [home.clone(), home.join(".config"), home.join(".local")]
@@ -84,6 +58,45 @@ pub fn readable(env: &Env, line: &str, named: &[String], site: &Site<'_>) -> Vec
     paths.extend(named.iter().map(expand).filter(|path| path.is_absolute()));
     paths.sort();
     paths.dedup_by(|later, first| later.starts_with(first));
+    paths
+}
+
+/// The folders of the `PATH`, and those to which links lead from the programs that `line` may run.
+fn program_folders(env: &Env, line: &str, site: &Site<'_>) -> Vec<PathBuf> {
+    let search = env.get("PATH");
+    let mut bins: Vec<PathBuf> = std::env::split_paths(search.unwrap_or_default()).collect();
+    for word in INTERPRETERS.into_iter().chain(line.split_whitespace().take(1)) {
+        let follow = |file: &PathBuf| {
+            let target = fs::read_link(file).ok()?;
+            Some(if target.is_absolute() { target } else { dunce::canonicalize(file).ok()? })
+        };
+        // A link in the checkout is hostile, and must not choose what is shown.
+        let trusted = bins.iter().filter(|bin| !bin.starts_with(site.checkout));
+        let trusted = std::env::join_paths(trusted).unwrap_or_default();
+        let steps = std::iter::successors(process::find(word, trusted.to_str()), follow);
+        let folders: Vec<_> =
+            steps.take(MOST_LINKS).filter_map(|file| Some(file.parent()?.to_owned())).collect();
+        bins.extend(folders);
+    }
+    bins.retain(|bin| bin.is_absolute() && !bin.starts_with(site.checkout));
+    bins
+}
+
+/// Where toolchains keep their versions and their packages.
+fn stores(env: &Env, home: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for (variable, usual, parts) in STORES {
+        let store = env.get(variable).map_or_else(|| home.join(usual), PathBuf::from);
+        paths.extend(parts.iter().map(|part| store.join(part).components().collect::<PathBuf>()));
+        // A mirror is named here, and sometimes a token.
+        let settings = store.join("config.toml");
+        let is_harmless = |text: String| {
+            !text.contains("token") && !text.contains('@') && secrets::mask(&text) == text
+        };
+        if variable == "CARGO_HOME" && fs::read_to_string(&settings).is_ok_and(is_harmless) {
+            paths.push(settings);
+        }
+    }
     paths
 }
 

@@ -239,6 +239,22 @@ impl Workspace {
         lease.context("Another publish is under way in this repository. Wait for it to end.")
     }
 
+    /// The pull request to publish to, and the heads that it is known to have had.
+    async fn find_pull(
+        &self,
+        session: &Session,
+        branch: Option<String>,
+    ) -> Result<(PullRequest, Vec<String>)> {
+        if let Some(number) = self.pull_request {
+            return Ok((session.numbered(number).await?, Vec::new()));
+        }
+        let branch = branch.ok_or_else(|| NoPullRequest("A detached HEAD".into()))?;
+        let pull = session.of_branch().await?;
+        let pull = pull.ok_or_else(|| NoPullRequest(format!("The branch {branch}")))?;
+        let heads = self.note_pull(&branch, session, &pull).await.heads;
+        Ok((pull, heads))
+    }
+
     async fn make_plan(&self, options: &PublishOptions) -> Result<Planned> {
         let (this, overrides) = (self.clone(), options.overrides.clone());
         let (owner, review, config, store, branch) = blocking(move || {
@@ -256,19 +272,7 @@ impl Workspace {
 
         let session = self.session(&config).await?;
         session.require_token()?;
-        let mut earlier_heads = Vec::new();
-        let pull = match (self.pull_request, branch) {
-            (Some(number), _) => session.numbered(number).await?,
-            (None, None) => bail!(NoPullRequest("A detached HEAD".into())),
-            (None, Some(branch)) => {
-                let pull = session
-                    .of_branch()
-                    .await?
-                    .ok_or_else(|| NoPullRequest(format!("The branch {branch}")))?;
-                earlier_heads = self.note_pull(&branch, &session, &pull).await.heads;
-                pull
-            }
-        };
+        let (pull, earlier_heads) = self.find_pull(&session, branch).await?;
         let range = session.range(&pull).await?;
         let journal = Journal::new(store, &session.name_of(&pull));
         let discussion = session.settled_discussion(&pull, &journal).await?;

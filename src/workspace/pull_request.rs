@@ -1,12 +1,13 @@
 //! What a review learns from its pull request.
 
+mod memory;
 mod outcomes;
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 
+use self::memory::Remembered;
 use super::Workspace;
 use crate::change::Scope;
 use crate::config::{Config, Overrides};
@@ -20,10 +21,7 @@ const WAIT: Duration = Duration::from_millis(1800);
 /// The same when the pull request is remembered, or the branch looks unpushed. A later answer
 /// serves the next review.
 const SHORT_WAIT: Duration = Duration::from_millis(400);
-/// How long a remembered pull request stands in for an answer without a word to the user.
-const RECENT: Duration = Duration::from_secs(3600);
 const DESCRIPTION_CHARS: usize = 8000;
-const REMEMBERED_HEADS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct PullContext {
@@ -44,25 +42,6 @@ pub enum Admission {
     Confirm(String),
     /// In a pipeline, it is a draft or its head has been reviewed: stop, unless `--force` was given.
     Skip(String),
-}
-
-/// A branch's pull request, as it was last seen.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Remembered {
-    number: u64,
-    /// The revisions that may stand for its target, best first.
-    targets: Vec<String>,
-    intent: Vec<(String, String)>,
-    /// The heads that it has had, newest last.
-    pub heads: Vec<String>,
-    seen_at: Option<SystemTime>,
-}
-
-impl Remembered {
-    fn is_recent(&self) -> bool {
-        self.seen_at.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < RECENT)
-    }
 }
 
 impl Workspace {
@@ -166,15 +145,22 @@ impl Workspace {
             Some(fresh) => Some(fresh),
             None => self.remembered(&branch).await,
         };
-        let mut notices = Vec::from_iter(trouble.map(|trouble| match &known {
-            Some(known) => {
-                format!("Pull request #{} is taken as it was last seen. {trouble}", known.number)
-            }
-            None => format!("The review goes on without its pull request. {trouble}"),
-        }));
+        self.context_of(known, trouble).await
+    }
+
+    /// `trouble` is why the forge's own word is missing, where the user should hear of that.
+    async fn context_of(
+        &self,
+        known: Option<Remembered>,
+        trouble: Option<String>,
+    ) -> Result<PullContext> {
+        let notice =
+            |opening: &str| Vec::from_iter(trouble.map(|trouble| format!("{opening} {trouble}")));
         let Some(Remembered { number, targets, intent, .. }) = known else {
+            let notices = notice("The review goes on without its pull request.");
             return Ok(PullContext { notices, ..PullContext::default() });
         };
+        let mut notices = notice(&format!("Pull request #{number} is taken as it was last seen."));
         let repo = self.repo.clone();
         let is_here =
             move |revision: &String| repo.resolve(revision).is_ok_and(|commit| commit.is_some());
@@ -227,46 +213,6 @@ impl Workspace {
         Ok(Some(known))
     }
 
-    /// Remembers the target and the head of the branch's pull request.
-    pub(super) async fn note_pull(
-        &self,
-        branch: &str,
-        session: &Session,
-        pull: &PullRequest,
-    ) -> Remembered {
-        let earlier = self.remembered(branch).await.filter(|own| own.number == pull.number);
-        let fresh = || Remembered {
-            number: pull.number,
-            intent: description(pull),
-            ..Remembered::default()
-        };
-        let mut known = earlier.unwrap_or_else(fresh);
-        (known.targets, known.seen_at) = (session.local_targets(pull), Some(SystemTime::now()));
-        known.heads.retain(|head| *head != pull.head);
-        known.heads.push(pull.head.clone());
-        known.heads.drain(..known.heads.len().saturating_sub(REMEMBERED_HEADS));
-        self.remember(branch, Some(known.clone())).await;
-        known
-    }
-
-    async fn remembered(&self, branch: &str) -> Option<Remembered> {
-        let (this, key) = (self.clone(), memory_key(branch));
-        blocking(move || this.existing_store()?.map_or(Ok(None), |store| store.note(&key)))
-            .await
-            .ok()?
-    }
-
-    /// A store that cannot be written only makes the next review wait longer.
-    async fn remember(&self, branch: &str, known: Option<Remembered>) {
-        let (this, key) = (self.clone(), memory_key(branch));
-        let write = move || match (this.existing_store()?, known) {
-            (Some(store), Some(known)) => store.set_note(&key, &known),
-            (Some(store), None) => store.take_note::<Remembered>(&key).map(drop),
-            (None, _) => Ok(()),
-        };
-        blocking(write).await.ok();
-    }
-
     /// The linked issues and the earlier threads.
     async fn read_discussion(
         &self,
@@ -308,10 +254,6 @@ impl Workspace {
         )
         .await
     }
-}
-
-fn memory_key(branch: &str) -> String {
-    format!("pull request of:{branch}")
 }
 
 fn description(pull: &PullRequest) -> Vec<(String, String)> {

@@ -124,6 +124,12 @@ impl Github {
     async fn reviews(&self, pull: &PullRequest) -> Result<Vec<Value>> {
         self.list(&format!("{}/reviews?per_page=100", pull_path(pull))).await
     }
+
+    async fn marked_texts(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
+        let reviews = self.reviews(pull).await?;
+        let marked = reviews.iter().filter(|review| is_marked_review(review)).map(general_thread);
+        Ok(marked.map(|own| Thread { id: format!("{REVIEW}{}", own.id), ..own }).collect())
+    }
 }
 
 #[async_trait]
@@ -162,11 +168,15 @@ impl Forge for Github {
 
     async fn threads(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
         let path = format!("{}?per_page=100", conversation(pull));
-        let (mut threads, general, reviews) =
-            tokio::try_join!(self.line_threads(pull), self.list(&path), self.reviews(pull))?;
-        threads.extend(general.iter().map(general_thread));
-        let marked = reviews.iter().filter(|review| is_marked_review(review)).map(general_thread);
-        threads.extend(marked.map(|own| Thread { id: format!("{REVIEW}{}", own.id), ..own }));
+        let (mut threads, general, mut texts) =
+            tokio::try_join!(self.line_threads(pull), self.list(&path), self.marked_texts(pull))?;
+        let general: Vec<Thread> = general.iter().map(general_thread).collect();
+        let any_marked = |all: &[Thread]| all.iter().any(|thread| has_marker(&thread.first.body));
+        // A review that landed between these reads would show its comments without its text.
+        if any_marked(&threads) && !any_marked(&general) && texts.is_empty() {
+            texts = self.marked_texts(pull).await?;
+        }
+        threads.extend(general.into_iter().chain(texts));
         Ok(threads)
     }
 

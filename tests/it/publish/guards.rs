@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::mock::github::KIND;
 use super::mock::{Fault, Response};
 use super::stage::*;
+use crate::support::http::Request;
 use crate::support::{Model, eventually};
 
 #[test]
@@ -112,6 +113,10 @@ fn two_publishes_at_once_do_not_both_post() {
     second.exits(3).says("Another publish is under way");
 }
 
+fn reads_threads(request: &Request) -> bool {
+    request.json()["query"].as_str().is_some_and(|query| query.contains("reviewThreads"))
+}
+
 #[test]
 fn a_write_that_lands_after_the_kill_is_waited_for() {
     let stage = Stage::reviewed(&KIND);
@@ -124,9 +129,7 @@ fn a_write_that_lands_after_the_kill_is_waited_for() {
     // It lands only once the next run has read the threads and found none.
     let (mut late, mut looks) = (stage.forge.take_writes().pop(), 0);
     stage.forge.sabotage(move |state, request| {
-        looks += usize::from(
-            request.json()["query"].as_str().is_some_and(|query| query.contains("reviewThreads")),
-        );
+        looks += usize::from(reads_threads(request));
         if looks == 2
             && let Some(request) = late.take()
         {
@@ -148,9 +151,9 @@ fn a_review_that_lands_after_its_error_gets_no_second_summary() {
             return Some(Fault::Answer { lands: false, response: Response::error(504, "Timeout") });
         }
         // It lands only once the threads have been read without it.
-        if let Some(late) = late.as_ref().filter(|_| request.path().ends_with("/reviews")) {
+        if let Some(late) = late.as_ref().filter(|_| reads_threads(request)) {
             looks += 1;
-            if looks == 3 {
+            if looks == 2 {
                 (KIND.handle)(state, late);
             }
         }

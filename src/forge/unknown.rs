@@ -3,10 +3,10 @@
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use toml_edit::{ArrayOfTables, Item, Table, value};
+use toml_edit::{Table, value};
 
 use super::{RemoteUrl, Site};
-use crate::config::{Config, ForgeKind, ForgeSettings};
+use crate::config::{Config, ForgeKind, ForgeSettings, edit};
 
 /// The forges that run on one's own host, by the names that a user picks from.
 pub const SELF_HOSTED: [(&str, ForgeKind); 6] = [
@@ -63,8 +63,8 @@ impl UnknownHost {
             self.name()
         );
         let file = Config::edit_user_file(&config.env, |document| {
-            let all = document.entry("forge").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-            let all = all.as_array_of_tables_mut();
+            let all =
+                edit::item(document, &["forge"], toml_edit::array())?.as_array_of_tables_mut();
             all.context("Write each forge in your settings as `[[forge]]`, and try again.")?
                 .push(entry);
             Ok(())

@@ -78,6 +78,17 @@ const OTHER: Signs = Signs {
     some_passed: r"\b[1-9][0-9]* passed",
 };
 
+/// Whether the shell, the sandbox or `python -m` gave up before the command's own program ran.
+pub(super) fn never_started(ran: &Ran) -> bool {
+    static LAUNCHER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(bwrap: |[^:\n]*python[^:\s]*: No module named \S+$)"));
+    match ran.ending {
+        Ending::Code(126 | 127) => true,
+        Ending::Code(1) => LAUNCHER.is_match(&ran.output),
+        _ => false,
+    }
+}
+
 /// How the test in `file`, which reads `content`, fared in a run.
 pub fn judge(ran: &Ran, file: &RepoPath, content: &str) -> TestResult {
     let extension = file.extension().unwrap_or_default();
@@ -161,7 +172,7 @@ pub(super) fn failed_tests(output: &str) -> Vec<String> {
         FAILED.captures_iter(output).filter_map(|found| found.iter().skip(1).flatten().next());
     let names = names
         .map(|name| name.as_str().trim())
-        .filter(|name| !matches!(*name, "failing tests:" | "Console"));
+        .filter(|name| !matches!(*name, "" | "failing tests:" | "Console"));
     let mut names: Vec<String> = names
         .take(MOST_TESTS)
         .map(|name| crate::secrets::mask(name).chars().take(200).collect())

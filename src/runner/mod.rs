@@ -154,8 +154,7 @@ impl Runner {
             failed_tests: failure::failed_tests(&whole),
             millis,
         };
-        let has_no_sandbox = ending == Ending::Code(1) && ran.output.starts_with("bwrap: ");
-        if has_no_sandbox || matches!(ending, Ending::Code(126 | 127)) {
+        if failure::never_started(&ran) {
             let hint = match site.is_confined {
                 true => "; confined code sees only the PATH and `checks.readable`",
                 false => "",

@@ -211,3 +211,21 @@ fn only_a_test_that_ran_has_failed() {
         TestResult::Broken(_)
     ));
 }
+
+#[test]
+fn a_bullet_with_no_name_is_no_failed_test() {
+    assert_eq!(judge(&ran(0, "  ●   \n1 passed"), &path("t.js"), ""), TestResult::Passed);
+}
+
+#[test]
+fn a_missing_test_runner_is_not_the_tests_fault() {
+    for (code, output, never_started) in [
+        (1, "/usr/bin/python3: No module named pytest", true),
+        (1, "bwrap: Creating new namespace failed\nmore", true),
+        (127, "sh: 1: jest: not found", true),
+        (1, "ModuleNotFoundError: No module named 'cart'", false),
+        (1, "/usr/bin/python3: No module named tool\n1 failed", false),
+    ] {
+        assert_eq!(failure::never_started(&ran(code, output)), never_started, "{output}");
+    }
+}

@@ -59,7 +59,12 @@ struct Counts {
 
 /// Tells the editor of a change in the status, and that its lenses are old.
 pub fn announce(editor: &Editor, repository: &mut Repository, documents: &Documents) {
-    let status = View { repository, documents }.status();
+    let mut status = View { repository, documents }.status();
+    // Typing alone makes a finding outdated, and takes its fix away.
+    if repository.status.as_ref().is_some_and(|old| old.counts != status.counts) {
+        repository.revision += 1;
+        status.revision = repository.revision;
+    }
     let old = repository.status.replace(status.clone());
     if editor.can().has_extension && old.as_ref() != Some(&status) {
         editor.notify::<StatusNotification>(json!(status));

@@ -36,6 +36,20 @@ fn a_finding_moves_with_its_code_is_outdated_by_an_edit_and_returns_on_undo() {
 }
 
 #[test]
+fn the_revision_changes_as_a_finding_is_outdated_and_as_it_returns() {
+    let (project, _model) = flawed();
+    let mut client = reviewed(&project);
+    for (old, new, outdated) in [("/ len", "// len", 1), ("// len", "/ len", 0)] {
+        let before = client.status()["revision"].as_u64();
+        client.replace("a.py", old, new);
+        client.until("the count", |client| {
+            (client.status()["counts"]["outdated"] == outdated).then_some(())
+        });
+        assert!(client.status()["revision"].as_u64() > before);
+    }
+}
+
+#[test]
 fn the_next_review_settles_an_outdated_finding() {
     let (project, _model) = flawed();
     let mut client = reviewed(&project);

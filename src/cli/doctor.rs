@@ -176,7 +176,8 @@ impl Doctor<'_> {
         match self.context.block_on(workspace.check_forge(config)).transpose() {
             Some(result) => self.check("forge", result),
             None => {
-                let text = "No remote is on a known forge. Only publishing needs one.";
+                let text = "No remote is on a known forge. Only publishing needs one; \
+                            `prelook setup forge` declares a host of your own.";
                 self.line(Mark::Note, "forge", text);
             }
         }

@@ -1,5 +1,6 @@
 //! File contents as lines, and the way back to the bytes on disk.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,8 @@ struct Content {
     text: String,
     line_starts: OnceLock<Vec<usize>>,
     line_hashes: OnceLock<Vec<u32>>,
+    /// `None` where masking changes nothing.
+    masked: OnceLock<Option<Text>>,
 }
 
 impl Text {
@@ -88,6 +91,20 @@ impl Text {
         };
         let first = range.start.saturating_sub(1);
         &self.as_str()[offset(first)..offset(range.end.max(first))]
+    }
+
+    /// The number of the line that holds this byte.
+    pub fn line_at(&self, offset: usize) -> u32 {
+        self.line_starts().partition_point(|&start| start <= offset) as u32
+    }
+
+    /// The text as `mask` gives it, which is worked out once. Only `secrets` calls this.
+    pub fn masked_by(&self, mask: fn(&str) -> Cow<'_, str>) -> Self {
+        let masked = self.0.masked.get_or_init(|| match mask(self.as_str()) {
+            Cow::Borrowed(_) => None,
+            Cow::Owned(masked) => Some(Self::new(&masked)),
+        });
+        masked.as_ref().unwrap_or(self).clone()
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -31,7 +31,9 @@ impl Evidence {
         let others = others.map(|place| (&place.path, place.range.start, "named by the claim"));
         for (path, line, why) in own.into_iter().chain(others) {
             let Some(source) = self.files.get(path) else { continue };
-            basket.offer(around_line(&source, line, LONG_DEFINITION, ItemKind::Related, why));
+            let item = source.outline().and_then(|outline| outline.items_at(line).last());
+            let (whole, parts) = around_line(item, line, LONG_DEFINITION);
+            basket.offer(source.excerpt(ItemKind::Related, why, whole, &parts));
             if units.is_empty() && *path == finding.path {
                 let imports = source.outline().map_or(&[][..], |outline| &outline.import_lines);
                 if let Some(last) = imports.last() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::rows::Row;
 use super::units::{Shape, heading};
 use crate::change::LineRange;
-use crate::syntax::{Item, ItemKind};
+use crate::syntax::{Item, ItemKind, Outline};
 
 /// A unit of more tokens than this is shown only around its changes.
 const HUGE: u32 = 2_500;
@@ -42,12 +42,12 @@ struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     fn new(shape: &'a Shape) -> Self {
-        let starts = |source: &super::files::Source, range: Option<LineRange>| {
-            let starts = range.and_then(|range| Some(source.outline()?.statement_starts(range)));
-            starts.unwrap_or_default()
+        let starts = |outline: Option<&Outline>, range: Option<LineRange>| {
+            outline.zip(range).map(|(own, range)| own.statement_starts(range)).unwrap_or_default()
         };
-        let new = starts(&shape.file.new, shape.range);
-        let old = starts(&shape.file.old, shape.old_range.filter(|_| shape.range.is_none()));
+        let new = starts(shape.file.new.outline(), shape.range);
+        let removed = shape.old_range.filter(|_| shape.range.is_none());
+        let old = starts(removed.and_then(|_| shape.file.old_outline()), removed);
         let depth = |starts: &[(u32, u32)], line| {
             starts.binary_search_by_key(&line, |start| start.0).ok().map(|index| starts[index].1)
         };
@@ -117,7 +117,7 @@ impl<'a> Cutter<'a> {
             depth = depths[row].filter(|&own| own < depth)?;
             shape.rows[row].new_line()
         });
-        let signature = shape.item.iter().map(|item| heading(item, 12));
+        let signature = shape.item.iter().map(|item| heading(item.signature, item.name_line, 12));
         let signature = signature.flat_map(|range| range.start..=range.end);
         let mut header = shape.header.clone();
         header.extend(signature.chain(heads.take(MOST_HEADS)).filter(|&line| line < first));

@@ -80,9 +80,8 @@ impl Explorer {
         result
     }
 
-    /// The whole file is masked, since a secret may begin above the lines that are shown.
     pub fn masked(&self, path: &RepoPath) -> Option<Text> {
-        Some(Text::new(&secrets::mask(self.sources.tree.read(path)?.as_str())))
+        self.sources.tree.read(path).as_ref().map(secrets::masked)
     }
 
     fn read(&self, path: Option<&str>, start: Option<u32>, end: Option<u32>) -> Result<String> {

@@ -68,7 +68,6 @@ pub(super) fn tested_stem(path: &RepoPath) -> Option<&str> {
 /// One text of one file.
 pub(super) struct Source {
     pub path: RepoPath,
-    /// Masked as a whole, since a part of a secret may not show that it is one.
     pub masked: Text,
     raw: Text,
     outline: OnceLock<Option<Arc<Outline>>>,
@@ -76,10 +75,7 @@ pub(super) struct Source {
 
 impl Source {
     pub fn new(path: &RepoPath, raw: &Text) -> Self {
-        let masked = match secrets::mask(raw.as_str()) {
-            std::borrow::Cow::Borrowed(_) => raw.clone(),
-            std::borrow::Cow::Owned(masked) => Text::new(&masked),
-        };
+        let masked = secrets::masked(raw);
         Self { path: path.clone(), masked, raw: raw.clone(), outline: OnceLock::new() }
     }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::units::Shape;
 use super::{Item, ItemKind, Sources, render, rows};
 use crate::change::{LineRange, RepoPath, Side, Snapshot};
-use crate::git::{Commit, Repo};
+use crate::git::{Blame, Commit, Repo};
 use crate::secrets;
 
 const BLAMED_FILES: usize = 24;
@@ -25,7 +25,7 @@ pub struct History {
     repo: Repo,
     snapshot: Arc<Snapshot>,
     /// One for each changed file.
-    blames: Vec<OnceLock<Vec<(LineRange, Commit)>>>,
+    blames: Vec<OnceLock<Blame>>,
     partners: OnceLock<Vec<Partner>>,
     messages: OnceLock<Vec<Commit>>,
 }

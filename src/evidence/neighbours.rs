@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::files::{Role, Source, role};
+use super::files::{Role, role};
 use super::hop::{Caller, Definition, Neighbours, Query};
 use super::rows::Row;
 use super::units::{Shape, heading};
@@ -56,7 +56,7 @@ pub fn removed_names(file: &FileChange) -> Vec<String> {
     let is_gone = matches!(file.status, FileStatus::Deleted | FileStatus::Renamed { .. });
     let removed = file.hunks.iter().filter_map(|hunk| hunk.range(Side::Old));
     let removed: BTreeSet<&str> = removed.flat_map(|range| words(file.old.slice(range))).collect();
-    let old = (is_gone || !removed.is_empty()).then(|| syntax::outline(file.old_path(), &file.old));
+    let old = (is_gone || !removed.is_empty()).then(|| syntax::old_outline(file));
     let Some(old) = old.flatten() else { return Vec::new() };
     let new = if is_gone { None } else { syntax::outline(&file.path, &file.new) };
     let is_removed = |name: &&str| {
@@ -124,7 +124,7 @@ impl Evidence {
                 Row::Removed(line) => Some(*line),
                 _ => None,
             });
-            let (lines, Some(old)) = (lines.collect::<Vec<_>>(), shape.file.old.outline()) else {
+            let (lines, Some(old)) = (lines.collect::<Vec<_>>(), shape.file.old_outline()) else {
                 continue;
             };
             for item in old.items.iter().filter(|item| item.parent.is_none()) {
@@ -153,10 +153,7 @@ impl Evidence {
         let mut shown = found.range;
         if shown.len() > most_lines {
             why.push_str("; long, so only its signature");
-            shown = found.signature;
-            let items = source.outline().into_iter().flat_map(|outline| &outline.items);
-            let item = items.into_iter().find(|item| item.signature == found.signature);
-            shown = item.map_or(shown, |item| heading(item, most_lines));
+            shown = heading(found.signature, found.name_line, most_lines);
             shown.end = shown.end.min(shown.start + most_lines - 1);
         }
         if found.is_guess {
@@ -166,7 +163,7 @@ impl Evidence {
     }
 
     fn how_it_changed(&self, test: &Caller) -> &'static str {
-        let range = test.enclosing.as_ref().map_or(LineRange::line(test.line), |(_, range)| *range);
+        let range = test.enclosing.as_ref().map_or(LineRange::line(test.line), |item| item.range);
         let is_inside = |hunk: &Hunk| {
             let cut = LineRange::line(hunk.new_start);
             hunk.range(Side::New).map_or(range.start < cut.start && range.overlaps(cut), |added| {
@@ -194,59 +191,51 @@ impl Evidence {
         let (mut others, mut tests, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
         for caller in callers {
             let is_test_file = role(&caller.path) == Role::Test;
-            let place = caller.enclosing.as_ref().map_or(caller.line, |(_, range)| range.start);
+            let place = caller.enclosing.as_ref().map_or(caller.line, |item| item.range.start);
             let is_full = tests.len() >= TESTS && (is_test_file || others.len() >= most);
             if is_full || !seen.insert((&caller.path, place)) {
                 continue;
             }
             let Some(source) = self.files.get(&caller.path) else { continue };
-            let around = source.outline().into_iter().flat_map(|all| all.items_at(caller.line));
-            let is_test = is_test_file || around.into_iter().any(|item| item.is_test);
+            let is_test = is_test_file || caller.is_in_test;
             let verb = if caller.call.is_some() { "calls" } else { "uses" };
             let mut why = format!("{verb} `{}`", caller.symbol);
             if caller.is_guess {
                 why.push_str("; a guess by its name");
             }
+            let shown = |kind| {
+                let (whole, parts) =
+                    around_line(caller.enclosing.as_ref(), caller.line, SHORT_CALLER);
+                source.excerpt(kind, &why, whole, &parts)
+            };
             if is_test && tests.len() < TESTS {
-                let mut item =
-                    around_line(&source, caller.line, SHORT_CALLER, ItemKind::Test, &why);
+                let mut item = shown(ItemKind::Test);
                 item.why.push_str(self.how_it_changed(caller));
                 tests.push(item);
             } else if !is_test && others.len() < most {
-                others.push(around_line(
-                    &source,
-                    caller.line,
-                    SHORT_CALLER,
-                    ItemKind::Caller,
-                    &why,
-                ));
+                others.push(shown(ItemKind::Caller));
             }
         }
         (others, tests)
     }
 }
 
-/// The item that holds a line if it is short, else its first line and the lines near that one.
+/// The lines around `line`, and the parts of them to show: all of the item that holds it if that
+/// is short, else its name and the lines nearby.
 pub(super) fn around_line(
-    source: &Source,
+    item: Option<&syntax::Item>,
     line: u32,
     most: u32,
-    kind: ItemKind,
-    why: &str,
-) -> Item {
-    let item = source.outline().and_then(|outline| outline.items_at(line).last());
+) -> (LineRange, Vec<LineRange>) {
     let reach = AROUND_CALL.max(most / 5);
     let near = LineRange::new(line.saturating_sub(reach).max(1), line + reach);
     match item {
-        None => source.excerpt(kind, why, near, &[near]),
-        Some(item) if item.range.len() <= most => {
-            source.excerpt(kind, why, item.range, &[item.range])
-        }
+        None => (near, vec![near]),
+        Some(item) if item.range.len() <= most => (item.range, vec![item.range]),
         Some(item) => {
             let near = LineRange::new(near.start.max(item.range.start), near.end);
             let name = (item.name_line < near.start).then_some(LineRange::line(item.name_line));
-            let parts: Vec<_> = name.into_iter().chain([near]).collect();
-            source.excerpt(kind, why, item.range, &parts)
+            (item.range, name.into_iter().chain([near]).collect())
         }
     }
 }

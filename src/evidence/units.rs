@@ -49,7 +49,7 @@ impl Shape {
     }
 
     pub fn is_new(&self) -> bool {
-        let old_items = self.file.old.outline().into_iter().flat_map(|outline| &outline.items);
+        let old_items = self.file.old_outline().into_iter().flat_map(|outline| &outline.items);
         self.item.is_some() && !old_items.into_iter().any(|old| old.qualified_name == self.name)
     }
 
@@ -114,11 +114,11 @@ impl Shape {
 }
 
 /// The lines that introduce an item, without a long comment.
-pub(super) fn heading(item: &syntax::Item, most: u32) -> LineRange {
-    if item.signature.len() <= most {
-        return item.signature;
+pub(super) fn heading(signature: LineRange, name_line: u32, most: u32) -> LineRange {
+    if signature.len() <= most {
+        return signature;
     }
-    LineRange::new(item.name_line, item.signature.end.min(item.name_line + most - 1))
+    LineRange::new(name_line, signature.end.min(name_line + most - 1))
 }
 
 /// The items that are reviewed whole: functions, and whatever holds none.
@@ -199,12 +199,12 @@ pub(super) fn divide(file: &Arc<Changed>, diff_only: bool) -> Vec<Shape> {
         file,
         outline,
         new: Leaves::of(outline),
-        old: Leaves::of(if has_grammar { file.old.outline() } else { None }),
+        old: Leaves::of(if has_grammar { file.old_outline() } else { None }),
         statements: outline.map(|outline| outline.statement_starts(whole)).unwrap_or_default(),
         context: if outline.is_some() || diff_only { CLOSE_CONTEXT } else { HUNK_CONTEXT },
     };
     let mut drafts = BTreeMap::new();
-    for hunk in &file.hunks {
+    for hunk in file.hunks() {
         divider.add(hunk, &mut drafts);
     }
     let mut placed = Vec::new();
@@ -340,10 +340,11 @@ impl Divider<'_> {
         };
         let around = self.outline.into_iter().flat_map(|outline| outline.items_at(line));
         let around: Vec<_> = around.filter(|item| item.kind != ItemKind::Field).collect();
-        let mut header: Vec<u32> = (around.iter().map(|item| heading(item, 3)))
-            .flat_map(|heading| heading.start..=heading.end)
-            .filter(|&line| line < lines.start)
-            .collect();
+        let mut header: Vec<u32> =
+            (around.iter().map(|item| heading(item.signature, item.name_line, 3)))
+                .flat_map(|heading| heading.start..=heading.end)
+                .filter(|&line| line < lines.start)
+                .collect();
         header.sort_unstable();
         header.dedup();
         let named = match owner {

@@ -150,8 +150,7 @@ impl Finding {
 
     /// A verified P2 defect on `range` of `text`, to be filled in with struct update syntax.
     pub fn at(path: &RepoPath, text: &Text, range: LineRange) -> Self {
-        // Some secrets are known only by the lines around them.
-        let masked = Text::new(&crate::secrets::mask(text.as_str()));
+        let masked = crate::secrets::masked(text);
         let code = masked.slice(range);
         Self {
             id: String::new(),

@@ -3,16 +3,19 @@
 //! Every call blocks. None takes a lock, touches the user's files, index or branches, or prompts.
 
 mod attributes;
+mod blame;
 pub mod cases;
 mod command;
 mod diff;
 mod history;
 mod listing;
 mod manifest;
+mod memo;
 mod objects;
 mod remote;
 mod renames;
 mod scratch;
+mod search;
 mod skip;
 mod snapshot;
 mod source;
@@ -29,17 +32,20 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use anyhow::{Context, Result, bail};
 
+pub use blame::Blame;
 pub use diff::hunks;
 pub use history::Commit;
 pub use manifest::Manifest;
-
 pub use snapshot::SnapshotOptions;
 pub use target::Target;
+pub use work_tree::Survey;
 
 use crate::change::{RepoPath, Tree};
 use crate::config::Env;
 use command::{Git, Launcher};
+use memo::Memo;
 use objects::{Blob, Objects};
+use search::Sieves;
 
 /// Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -54,8 +60,11 @@ struct Shared {
     objects: Mutex<Weak<Objects>>,
     /// The remote and the source of each ref that was fetched, for deepening it.
     fetched: Mutex<BTreeMap<String, (String, String)>>,
-    /// What walks through history gave, by their arguments, for the next review of a server.
-    walks: Mutex<BTreeMap<String, Arc<[u8]>>>,
+    /// By their arguments.
+    logs: Memo<Arc<[u8]>>,
+    /// By commit, range and path.
+    blames: Memo<Blame>,
+    sieves: Sieves,
 }
 
 impl Repo {
@@ -96,8 +105,10 @@ impl Repo {
             launcher.variables.push(("GIT_INDEX_FILE", OsString::from(index)));
         }
         launcher.folder = root;
-        let (objects, fetched, walks) = Default::default();
-        Ok(Self(Arc::new(Shared { launcher, git_folder, common_folder, objects, fetched, walks })))
+        let (objects, fetched, logs, blames, sieves) = Default::default();
+        let shared =
+            Shared { launcher, git_folder, common_folder, objects, fetched, logs, blames, sieves };
+        Ok(Self(Arc::new(shared)))
     }
 
     /// Canonical.

@@ -11,7 +11,7 @@ use super::listing::{Difference, Differences};
 use super::skip::{self, deliberate, limit};
 use super::source::{Reader, Source, Unread};
 use super::tree::Files;
-use super::{Repo, hunks, renames};
+use super::{Repo, Survey, hunks, renames};
 use crate::change::{Base, FileChange, FileStatus, RepoPath, Scope, Skip, Snapshot, Text, Tree};
 use crate::config::Globs;
 
@@ -38,8 +38,19 @@ impl Repo {
         base: &Base,
         options: &SnapshotOptions,
     ) -> Result<(Snapshot, Arc<dyn Tree>)> {
+        self.snapshot_after(Survey::default(), base, options)
+    }
+
+    /// The same, with a survey that has begun.
+    pub fn snapshot_after(
+        &self,
+        survey: Survey,
+        base: &Base,
+        options: &SnapshotOptions,
+    ) -> Result<(Snapshot, Arc<dyn Tree>)> {
         let start = Files::of_commit(self, &base.commit, options.max_file_bytes);
-        let (head, mut differences, end) = self.compare(&base.commit, options, start.reader())?;
+        let (head, mut differences, end) =
+            self.compare(survey, &base.commit, options, start.reader())?;
         differences.retain(|_, file| !is_unchanged(file));
         let judge = Judge {
             repo: self,
@@ -74,13 +85,14 @@ impl Repo {
     /// The newest commit, the paths that may differ from `base`, and the files at the end.
     fn compare(
         &self,
+        survey: Survey,
         base: &str,
         options: &SnapshotOptions,
         reader: Reader<'_>,
     ) -> Result<(Option<String>, Differences, Files)> {
         let size = options.max_file_bytes;
         if options.scope == Scope::WorkTree {
-            let seen = self.work_tree(base, &options.buffers, reader)?;
+            let seen = self.work_tree(survey, base, &options.buffers, reader)?;
             return Ok((seen.head, seen.differences, Files::of_work_tree(self, seen.files, size)));
         }
         let head = self.head(&options.scope)?;

@@ -4,19 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
-use regex::bytes::{Regex, RegexBuilder};
 
 use super::attributes::{self, Attributes};
 use super::objects::{Blob, Objects};
+use super::search::{self, Sieve, Wanted};
 use super::source::{Reader, Source};
 use super::{Repo, skip};
 use crate::change::{Hit, RepoPath, Text, Tree};
 use crate::secrets;
 
-/// How much of a line a hit keeps.
-const HIT_BYTES: usize = 400;
 /// How many files a thread searches at a time.
-const BATCH: usize = 256;
+const BATCH: usize = 64;
 
 pub(super) struct Files {
     repo: Repo,
@@ -112,35 +110,47 @@ impl Files {
         Ok(Readable { paths, sources })
     }
 
-    fn search_batch(&self, files: &[(&RepoPath, &Source)], words: &Regex) -> Result<Vec<Hit>> {
-        let (reader, mut hits) = (self.reader(), Vec::new());
-        let (mut ids, mut stored) = (Vec::new(), Vec::new());
+    fn search_batch(
+        &self,
+        files: &[(&RepoPath, &Source)],
+        wanted: &[Wanted<'_>],
+    ) -> Result<Vec<Hit>> {
+        let (reader, sieves) = (self.reader(), &self.repo.0.sieves);
+        let sift = |path: &RepoPath, version: Option<u64>, bytes: &[u8]| {
+            let sieve = Sieve::of(bytes);
+            let passed = sieve.passes(wanted);
+            if let Some(version) = version {
+                sieves.keep(path, version, sieve);
+            }
+            passed
+        };
+        let (mut hits, mut ids, mut stored) = (Vec::new(), Vec::new(), Vec::new());
         for &(path, source) in files {
-            match source {
-                Source::Object(id) => {
-                    ids.push(id.as_str());
-                    stored.push(path);
-                }
-                Source::Buffer(_) => {
-                    hits.extend(search(
-                        path,
-                        &reader.bytes(path, source).unwrap_or_default(),
-                        words,
-                    ));
-                }
+            let Ok(found) = reader.look(path, source) else { continue };
+            let known = found.version.and_then(|version| sieves.get(path, version));
+            let passed = known.map(|sieve| sieve.passes(wanted));
+            if passed.as_ref().is_some_and(Vec::is_empty) {
+                continue;
+            }
+            let version = found.version;
+            let search = move |bytes: &[u8]| {
+                search::hits(path, bytes, &passed.unwrap_or_else(|| sift(path, version, bytes)))
+            };
+            if let Source::Object(id) = source {
+                ids.push(id.as_str());
+                stored.push(Some(search));
+            } else if let Ok(bytes) = reader.content(found) {
                 // git lists nothing behind a linked folder, so only one that has turned into a
                 // link since is to be feared, and only a file with hits need be checked.
-                Source::Disk => {
-                    let found = search(path, &reader.file(path).unwrap_or_default(), words);
-                    if !found.is_empty() && !reader.is_behind_link(path) {
-                        hits.extend(found);
-                    }
+                let own = search(&bytes);
+                if !own.is_empty() && !reader.is_behind_link(path) {
+                    hits.extend(own);
                 }
             }
         }
         self.objects.read_each(&ids, self.limit, |index, blob| {
-            if let Blob::Bytes(bytes) = blob {
-                hits.extend(search(stored[index], &bytes, words));
+            if let (Blob::Bytes(bytes), Some(search)) = (blob, stored[index].take()) {
+                hits.extend(search(&bytes));
             }
         })?;
         Ok(hits)
@@ -161,13 +171,11 @@ impl Tree for Files {
     }
 
     fn search(&self, words: &[String], extensions: &[&str]) -> Result<Vec<Hit>> {
-        let words: Vec<String> =
-            words.iter().filter(|word| !word.is_empty()).map(|word| regex::escape(word)).collect();
-        if words.is_empty() {
+        let words = words.iter().filter(|word| !word.is_empty());
+        let wanted: Vec<Wanted<'_>> = words.map(|word| Wanted::new(word)).collect();
+        if wanted.is_empty() {
             return Ok(Vec::new());
         }
-        let pattern = format!(r"(?-u:\b{{start-half}})(?:{})(?-u:\b{{end-half}})", words.join("|"));
-        let words = RegexBuilder::new(&pattern).size_limit(64 << 20).build()?;
         let readable = self.readable()?;
         let absent = self.repo.absent_objects(match &self.origin {
             Origin::Commit(commit) => commit,
@@ -180,7 +188,7 @@ impl Tree for Files {
         };
         let files: Vec<_> =
             readable.paths.iter().zip(&readable.sources).filter(is_wanted).collect();
-        let batches = files.par_chunks(BATCH).map(|batch| self.search_batch(batch, &words.clone()));
+        let batches = files.par_chunks(BATCH).map(|batch| self.search_batch(batch, &wanted));
         let mut hits: Vec<Hit> =
             batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         hits.sort_by(|first, second| (&first.path, first.line).cmp(&(&second.path, second.line)));
@@ -197,25 +205,4 @@ fn may_read(path: &RepoPath, attributes: &Attributes) -> bool {
     !skip::has_binary_name(path)
         && !secrets::is_secret_file(path)
         && attributes.encrypting_filter(path).is_none()
-}
-
-fn search(path: &RepoPath, bytes: &[u8], words: &Regex) -> Vec<Hit> {
-    // Most files hold none of the words, and are never decoded.
-    let is_wide = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    let text = (is_wide || words.is_match(bytes)).then(|| Text::decode(bytes)).flatten();
-    let Some(text) = text else { return Vec::new() };
-    let (text, mut hits) = (text.as_str(), Vec::new());
-    let (mut offset, mut line) = (0, 1);
-    while offset < text.len()
-        && let Some(found) = words.find_at(text.as_bytes(), offset)
-    {
-        let passed = &text.as_bytes()[offset..found.start()];
-        line += memchr::memchr_iter(b'\n', passed).count() as u32;
-        let start = memchr::memrchr(b'\n', passed).map_or(offset, |end| offset + end + 1);
-        let own = text[start..].split('\n').next().unwrap_or_default();
-        let kept = own[..own.floor_char_boundary(HIT_BYTES)].to_owned();
-        hits.push(Hit { path: path.clone(), line, text: kept });
-        (offset, line) = (start + own.len() + 1, line + 1);
-    }
-    hits
 }

@@ -1,6 +1,7 @@
 //! What the user sees: commits, index, files on disk and unsaved buffers, laid over each other.
 
 use std::collections::BTreeMap;
+use std::thread::JoinHandle;
 
 use anyhow::Result;
 
@@ -19,9 +20,29 @@ pub(super) struct WorkTree {
     pub files: Vec<(RepoPath, Source)>,
 }
 
+/// Git's look at every file of the work tree. That is slow and needs no target, so it can be under
+/// way while one is chosen. The default has not begun.
+#[derive(Default)]
+pub struct Survey(Option<JoinHandle<Result<Surveyed>>>);
+
+/// How the tracked files differ from `HEAD`, and all paths.
+type Surveyed = (Differences, Vec<Listed>);
+
 impl Repo {
+    /// Does not block.
+    pub fn begin_survey(&self) -> Survey {
+        let repo = self.clone();
+        Survey(Some(std::thread::spawn(move || repo.survey())))
+    }
+
+    fn survey(&self) -> Result<Surveyed> {
+        let (status, listed) = side_by_side(|| self.status(), || self.index(true));
+        Ok((status?, listed?))
+    }
+
     pub(super) fn work_tree(
         &self,
+        survey: Survey,
         base: &str,
         buffers: &BTreeMap<RepoPath, Text>,
         reader: Reader<'_>,
@@ -32,10 +53,13 @@ impl Repo {
             let differences = moved.map(|head| self.differences(base, Some(head))).transpose()?;
             Ok((head, differences.unwrap_or_default()))
         };
-        let (status, (listed, committed)) =
-            side_by_side(|| self.status(), || side_by_side(|| self.index(true), committed));
-        let ((head, mut differences), mut listed) = (committed?, listed?);
-        for (path, mut difference) in status? {
+        let surveyed = || match survey.0 {
+            Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            None => self.survey(),
+        };
+        let (committed, surveyed) = side_by_side(committed, surveyed);
+        let ((head, mut differences), (status, mut listed)) = (committed?, surveyed?);
+        for (path, mut difference) in status {
             if let Some(earlier) = differences.remove(&path) {
                 difference.old = earlier.old;
             }

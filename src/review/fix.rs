@@ -74,9 +74,7 @@ fn finish(
     old: Vec<String>,
     new: Vec<String>,
 ) -> Result<Edit, Withheld> {
-    // Some secrets are known only by the lines around them.
-    let masked = Text::new(&secrets::mask(text.as_str()));
-    if masked.slice(range) != text.slice(range)
+    if secrets::masked(text).slice(range) != text.slice(range)
         || new.iter().any(|line| line.contains(secrets::MASK))
     {
         return Err("it would rewrite a line that holds a secret");

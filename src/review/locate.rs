@@ -51,7 +51,7 @@ pub fn squeeze(text: &str) -> String {
 
 /// The lines as a model saw them, without white space.
 fn squeezed_lines(text: &Text) -> Vec<String> {
-    secrets::mask(text.as_str()).split_terminator('\n').map(squeeze).collect()
+    secrets::masked(text).lines().map(squeeze).collect()
 }
 
 /// The quote as it is, then without the line numbers and diff marks that a model may have copied.

@@ -12,6 +12,8 @@ use std::ops::Range;
 
 pub use files::is_secret_file;
 
+use crate::change::Text;
+
 /// What stands in place of a secret.
 pub const MASK: &str = "<masked-secret>";
 
@@ -49,6 +51,12 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     }
     masked.push_str(&text[done..]);
     Cow::Owned(masked)
+}
+
+/// A whole file, masked. Some secrets are known only by the lines around them, so whatever quotes
+/// a part of a file takes it from here.
+pub fn masked(text: &Text) -> Text {
+    text.masked_by(mask)
 }
 
 /// The secrets in `text` about which there is no doubt, in order.

@@ -138,10 +138,16 @@ fn connect(file: &Path) -> Result<Connection> {
     let mut connection = Connection::open(file)?;
     connection.busy_timeout(Duration::from_secs(30))?;
     // This comes before anything that writes, so that a newer format is refused unharmed.
-    schema::format(&connection, STEPS)?;
+    let is_new = schema::format(&connection, STEPS)? == 0;
+    if is_new {
+        // It has nothing to lose yet, and the first review would wait for the disk.
+        connection.pragma_update(None, "synchronous", "OFF")?;
+    }
     // NORMAL loses nothing to a killed process, and spares each write a wait for the disk.
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
     connection.pragma_update(None, "journal_size_limit", 8 << 20)?;
+    // In kilobytes. The system caches the file too, and a server keeps this for as long as it runs.
+    connection.pragma_update(None, "cache_size", -256)?;
     schema::migrate(&mut connection, STEPS)?;
     connection.prepare("SELECT 1 FROM results, reviews, known, runs, notes")?;
     Ok(connection)

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::bodies::Lexis;
 use super::rules::Rules;
 use crate::change::{RepoPath, Text};
 
@@ -66,6 +67,8 @@ pub(super) struct Row {
     pub has_implicit_this: bool,
     /// Indentation makes the blocks.
     pub is_indented: bool,
+    /// Where the bodies of functions can be passed over unparsed.
+    pub lexis: Option<Lexis>,
 }
 
 const JAVA: Row = Row {
@@ -82,6 +85,7 @@ const JAVA: Row = Row {
     is_compiled: true,
     has_implicit_this: true,
     is_indented: false,
+    lexis: None,
 };
 
 const ECMASCRIPT_RULES: &str = include_str!("rules/ecmascript.rules");
@@ -124,6 +128,7 @@ pub(super) static TABLE: [Row; 15] = [
         rules: &[include_str!("rules/rust.rules")],
         modules: Modules::Rust,
         exports: Exports::With("pub"),
+        lexis: Some(Lexis::Rust),
         this_words: &["self", "Self"],
         super_words: &[],
         has_implicit_this: false,
@@ -169,6 +174,7 @@ pub(super) static TABLE: [Row; 15] = [
         rules: &[include_str!("rules/go.rules")],
         modules: Modules::Go,
         exports: Exports::Capital,
+        lexis: Some(Lexis::Go),
         has_implicit_this: false,
         ..C
     },

@@ -2,7 +2,9 @@
 //!
 //! Every call blocks. No tree-sitter type leaves this module, and no tree outlives its parse.
 
+mod bodies;
 mod build;
+mod cache;
 mod language;
 mod nodes;
 mod outline;
@@ -11,65 +13,48 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::Arc;
 
-use crate::change::{RepoPath, Text};
+use crate::change::{FileChange, LineRange, RepoPath, Side, Text};
+use bodies::Body;
 
 pub use language::{Language, Modules};
 pub use outline::{Call, Item, ItemKind, Outline, Parameter, ParameterKind, Reference};
 pub use symbols::{COMMON_JS_EXPORTS, Expr, ExprId, Origin, Symbol, SymbolId, Symbols};
 
-/// The size of the texts whose outlines one generation of the cache holds. An outline takes about
-/// ten times the memory of its text.
-const GENERATION_BYTES: usize = 2 << 20;
-
 /// The outline of a text, kept by content. `None` for a file with no grammar, or one whose parse
 /// passes the time limit.
 pub fn outline(path: &RepoPath, text: &Text) -> Option<Arc<Outline>> {
+    cached(path, text, &[])
+}
+
+/// An outline with every item, for less work: it may know nothing of what is inside a function
+/// whose body, given as lines, is not `wanted`.
+pub fn sketch(
+    path: &RepoPath,
+    text: &Text,
+    wanted: impl Fn(LineRange) -> bool,
+) -> Option<Arc<Outline>> {
+    let lexis = Language::of(path, text)?.row().lexis;
+    let mut unread = lexis.map(|lexis| bodies::find(lexis, text.as_str())).unwrap_or_default();
+    unread.retain(|body| !wanted(LineRange::new(text.line_at(body.start), text.line_at(body.end))));
+    cached(path, text, &unread)
+}
+
+/// A sketch of a changed file's old text, with all that holds a removed line. Its errors can be
+/// compared with those of the new text.
+pub fn old_outline(file: &FileChange) -> Option<Arc<Outline>> {
+    let is_sound = outline(&file.path, &file.new).is_none_or(|new| new.errors == 0);
+    sketch(file.old_path(), &file.old, |body| !is_sound || file.touches(Side::Old, body))
+}
+
+fn cached(path: &RepoPath, text: &Text, unread: &[Body]) -> Option<Arc<Outline>> {
     let language = Language::of(path, text)?;
-    let mut hasher = DefaultHasher::new();
-    text.as_str().hash(&mut hasher);
-    let slot = cache().slot((language, text.as_str().len(), hasher.finish()));
-    slot.get_or_init(|| build::outline(language, text.as_str()).map(Arc::new)).clone()
+    let parse = || build::outline(language, text, unread).map(Arc::new);
+    cache::slot(path, text, unread).get_or_init(parse).clone()
 }
 
 /// Whether `new` has syntax errors that `old` did not. False for a file with no grammar.
 pub fn breaks_parse(path: &RepoPath, old: &Text, new: &Text) -> bool {
     outline(path, old).zip(outline(path, new)).is_some_and(|(old, new)| new.errors > old.errors)
-}
-
-/// A text's language, length and hash.
-type Key = (Language, usize, u64);
-/// Threads that want the same text wait for one parse.
-type Slot = Arc<OnceLock<Option<Arc<Outline>>>>;
-
-/// Two generations: what is not used while the newer one fills up is dropped.
-#[derive(Default)]
-struct Cache {
-    newer: HashMap<Key, Slot>,
-    older: HashMap<Key, Slot>,
-    newer_bytes: usize,
-}
-
-impl Cache {
-    fn slot(&mut self, key: Key) -> Slot {
-        if let Some(slot) = self.newer.get(&key) {
-            return slot.clone();
-        }
-        let slot = self.older.remove(&key).unwrap_or_default();
-        if self.newer_bytes > GENERATION_BYTES {
-            self.older = std::mem::take(&mut self.newer);
-            self.newer_bytes = 0;
-        }
-        self.newer_bytes += key.1 + size_of::<Outline>();
-        self.newer.insert(key, slot.clone());
-        slot
-    }
-}
-
-fn cache() -> MutexGuard<'static, Cache> {
-    static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
-    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -41,7 +41,7 @@ pub enum ItemKind {
     Field,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Item {
     pub name: String,
     /// With the names of the items around it, as in `Cart.total`.

@@ -5,10 +5,13 @@
 mod ask;
 mod checks;
 mod current;
+mod opening;
 mod prepare;
+mod prove;
 mod publish;
 mod pull_request;
 mod review;
+mod turn;
 mod unchanged;
 
 use std::collections::BTreeMap;

@@ -10,7 +10,7 @@ use super::{Request, Workspace};
 use crate::change::{RepoPath, Scope, Text, Tree};
 use crate::config::{Config, Overrides, RepoSettings};
 use crate::evidence::{Evidence, Packet, Sources};
-use crate::git::{SnapshotOptions, Target};
+use crate::git::{SnapshotOptions, Survey, Target};
 use crate::model::Models;
 use crate::process::blocking;
 use crate::review::{Lens, Plan};
@@ -51,6 +51,8 @@ impl Workspace {
     }
 
     pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared> {
+        let is_of_work_tree = request.scope == Scope::WorkTree && self.pull_request.is_none();
+        let survey = if is_of_work_tree { self.repo.begin_survey() } else { Survey::default() };
         // The repository's settings come from the target, which the settings can name.
         let (this, overrides) = (self.clone(), request.overrides.clone());
         let (early, names, working) = blocking(move || {
@@ -81,7 +83,7 @@ impl Workspace {
                 max_files: limits.files_considered as usize,
                 skip: config.settings.evidence.skip_globs()?,
             };
-            let (snapshot, tree) = this.repo.snapshot(&target.base, &options)?;
+            let (snapshot, tree) = this.repo.snapshot_after(survey, &target.base, &options)?;
             let trusts_rules = config.is_trusted && this.pull_request.is_none();
             let rules_at = target.tip.clone().filter(|_| !trusts_rules);
             let rules = match &rules_at {

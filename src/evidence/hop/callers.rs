@@ -208,12 +208,13 @@ fn references_to<'a>(file: &'a File, name: &'a str) -> impl Iterator<Item = &'a 
 }
 
 fn caller(label: &str, file: &File, reference: &Reference) -> Caller {
-    let item = file.outline().and_then(|outline| outline.items_at(reference.line).last());
+    let around = || file.outline().into_iter().flat_map(|outline| outline.items_at(reference.line));
     Caller {
         symbol: label.to_owned(),
         path: file.path.clone(),
         line: reference.line,
-        enclosing: item.map(|item| (item.qualified_name.clone(), item.range)),
+        enclosing: around().last().cloned(),
+        is_in_test: around().any(|item| item.is_test),
         call: reference.call.clone(),
         is_import: reference.is_import,
         is_guess: false,

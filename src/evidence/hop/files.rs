@@ -1,7 +1,9 @@
 //! The files of a tree, each read and parsed at first need.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+
+use anyhow::Result;
 
 use super::modules::Manifests;
 use super::words;
@@ -13,16 +15,39 @@ const MAX_NEIGHBOUR_BYTES: usize = 512 << 10;
 /// How many files of one folder are read in search of a name.
 const MAX_FOLDER_FILES: usize = 300;
 
+/// Which functions a question needs the inside of.
+#[derive(Default)]
+pub(super) struct Focus {
+    /// All that are in these files.
+    pub paths: BTreeSet<RepoPath>,
+    /// Elsewhere, those that hold one of these names.
+    pub names: BTreeSet<String>,
+}
+
 pub(super) struct File {
     pub path: RepoPath,
     pub text: Text,
     pub language: Language,
+    focus: Arc<Focus>,
     outline: OnceLock<Option<Arc<Outline>>>,
 }
 
 impl File {
     pub fn outline(&self) -> Option<&Outline> {
-        self.outline.get_or_init(|| syntax::outline(&self.path, &self.text)).as_deref()
+        let parse = || {
+            let text = self.text.as_str();
+            let mut names: Vec<&String> = self.focus.names.iter().collect();
+            names.retain(|name| text.contains(*name));
+            // What is imported under another name can be used without its own.
+            let is_renamed = |name: &&String| text.contains(&format!("{name} as "));
+            if self.focus.paths.contains(&self.path) || names.iter().any(is_renamed) {
+                return syntax::outline(&self.path, &self.text);
+            }
+            syntax::sketch(&self.path, &self.text, |body| {
+                names.iter().any(|name| words::mentions(self.text.slice(body), name))
+            })
+        };
+        self.outline.get_or_init(parse).as_deref()
     }
 
     pub fn symbols(&self) -> &Symbols {
@@ -44,31 +69,39 @@ impl File {
 
 type NameInFolder = (String, Language, String);
 
-pub(super) struct Files {
+/// What every question about a tree shares.
+pub(super) struct Layout {
     pub tree: Arc<dyn Tree>,
     pub manifests: Manifests,
-    /// Files that imports may name though they may be gone. They read as empty.
-    ghosts: Vec<RepoPath>,
-    read: Mutex<HashMap<RepoPath, Option<Arc<File>>>>,
-    declaring: Mutex<HashMap<NameInFolder, Vec<Arc<File>>>>,
     by_stem: OnceLock<HashMap<String, Vec<RepoPath>>>,
 }
 
+impl Layout {
+    pub fn new(tree: Arc<dyn Tree>) -> Self {
+        Self { tree, manifests: Manifests::default(), by_stem: OnceLock::new() }
+    }
+}
+
+/// The files as one question sees them.
+pub(super) struct Files {
+    pub layout: Arc<Layout>,
+    /// Files that imports may name though they may be gone. They read as empty.
+    pub ghosts: Vec<RepoPath>,
+    focus: Arc<Focus>,
+    read: Mutex<HashMap<RepoPath, Option<Arc<File>>>>,
+    declaring: Mutex<HashMap<NameInFolder, Vec<Arc<File>>>>,
+}
+
 impl Files {
-    pub fn new(tree: Arc<dyn Tree>, ghosts: Vec<RepoPath>) -> Self {
-        Self {
-            tree,
-            ghosts,
-            manifests: Manifests::default(),
-            read: Mutex::default(),
-            declaring: Mutex::default(),
-            by_stem: OnceLock::new(),
-        }
+    /// Fails if the tree cannot be listed.
+    pub fn new(layout: &Arc<Layout>, focus: Focus) -> Result<Self> {
+        layout.tree.paths()?;
+        let (ghosts, read, declaring) = Default::default();
+        Ok(Self { layout: layout.clone(), focus: focus.into(), ghosts, read, declaring })
     }
 
-    /// Each of the hop's calls has checked that the tree can be listed.
     pub fn paths(&self) -> &[RepoPath] {
-        self.tree.paths().unwrap_or_default()
+        self.layout.tree.paths().unwrap_or_default()
     }
 
     pub fn find(&self, path: &str) -> Option<&RepoPath> {
@@ -77,7 +110,7 @@ impl Files {
     }
 
     pub fn text(&self, path: &str) -> Option<Text> {
-        self.tree.read(self.find(path)?)
+        self.layout.tree.read(self.find(path)?)
     }
 
     pub fn get(&self, path: &RepoPath) -> Option<Arc<File>> {
@@ -91,10 +124,14 @@ impl Files {
         if let Some(file) = self.read.lock().unwrap_or_else(PoisonError::into_inner).get(path) {
             return file.clone();
         }
-        let text =
-            self.tree.read(path).or_else(|| self.ghosts.contains(path).then(Text::default))?;
+        let text = self
+            .layout
+            .tree
+            .read(path)
+            .or_else(|| self.ghosts.contains(path).then(Text::default))?;
         let language = Language::of(path, &text)?;
-        Some(Arc::new(File { path: path.clone(), text, language, outline: OnceLock::new() }))
+        let (path, focus) = (path.clone(), self.focus.clone());
+        Some(Arc::new(File { path, text, language, focus, outline: OnceLock::new() }))
     }
 
     /// The first of these that exists, or else that did.
@@ -137,7 +174,7 @@ impl Files {
     pub fn named_after(&self, name: &str, language: Language) -> Vec<&RepoPath> {
         let key =
             |name: &str| name.split('.').next().unwrap_or(name).replace('_', "").to_lowercase();
-        let index = self.by_stem.get_or_init(|| {
+        let index = self.layout.by_stem.get_or_init(|| {
             let mut index: HashMap<String, Vec<RepoPath>> = HashMap::new();
             self.paths().iter().for_each(|path| {
                 index.entry(key(path.file_name())).or_default().push(path.clone())

@@ -23,17 +23,16 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::change::{LineRange, RepoPath, Tree};
-use crate::syntax::{Call, ItemKind, Language};
+use crate::syntax::{Call, Item, ItemKind, Language};
 use callers::Target;
-use files::{File, Files};
+use files::{File, Files, Focus, Layout};
 use resolver::Resolver;
 use search::Hits;
 use value::Value;
 
-/// Resolves names in one tree. It remembers what it has read, so keep it for as long
-/// as the tree.
+/// Resolves names in one tree. It remembers the manifests, so keep it for as long as the tree.
 pub struct Hop {
-    files: Files,
+    layout: Arc<Layout>,
 }
 
 /// What to follow from one unit.
@@ -66,6 +65,7 @@ pub struct Definition {
     pub range: LineRange,
     /// The signature and the doc.
     pub signature: LineRange,
+    pub name_line: u32,
     /// Found by its name alone.
     pub is_guess: bool,
 }
@@ -77,8 +77,10 @@ pub struct Caller {
     pub symbol: String,
     pub path: RepoPath,
     pub line: u32,
-    /// The qualified name and the range of the innermost item around the line.
-    pub enclosing: Option<(String, LineRange)>,
+    /// The innermost item around the line.
+    pub enclosing: Option<Item>,
+    /// Whether some item around the line is a test.
+    pub is_in_test: bool,
     /// `None` where it is named but not called. An explicit receiver, as in Python's
     /// `Base.method(self)`, is not counted.
     pub call: Option<Call>,
@@ -90,51 +92,36 @@ pub struct Caller {
 
 impl Hop {
     pub fn new(tree: Arc<dyn Tree>) -> Self {
-        Self { files: Files::new(tree, Vec::new()) }
+        Self { layout: Layout::new(tree).into() }
     }
 
-    /// One answer for each query, from one search. Imports do not count as callers.
+    /// One answer for each query. Imports do not count as callers.
     pub fn follow(&self, queries: &[Query]) -> Result<Vec<Neighbours>> {
         if queries.is_empty() {
             return Ok(Vec::new());
         }
-        let files = &self.files;
-        files.tree.paths()?;
-        let starts: Vec<Option<Start>> =
-            queries.par_iter().map(|query| Start::new(files, query)).collect();
-        let known = || starts.iter().flatten();
-        let targets: Vec<&Target> = known().flat_map(|start| &start.targets).collect();
-        let names = known().flat_map(|start| start.wanted.iter().cloned());
-        let names = names.chain(targets.iter().flat_map(|target| target.words())).collect();
-        let hits = Hits::search(files, names, known().map(|start| start.file.language))?;
-        let mut callers = callers::callers(files, &hits, &targets).into_iter();
-        let answer = |(start, query): (&Option<Start>, &Query)| match start {
-            Some(start) if !start.wanted.is_empty() => {
-                let mut resolver =
-                    Resolver::with_hits(files, start.file.clone(), &hits, start.wanted.clone());
-                used_on(&mut resolver, &query.lines)
-            }
-            start => start.as_ref().map(|start| start.used.clone()).unwrap_or_default(),
+        let symbols = queries.iter().flat_map(|query| &query.symbols);
+        let focus = Focus {
+            paths: queries.iter().map(|query| query.path.clone()).collect(),
+            names: symbols.filter_map(|name| name.rsplit('.').next()).map(str::to_owned).collect(),
         };
-        let mut answers: Vec<Neighbours> = starts.par_iter().zip(queries).map(answer).collect();
-        for (answer, start) in answers.iter_mut().zip(&starts) {
-            let count = start.as_ref().map_or(0, |start| start.targets.len());
-            answer.callers = callers.by_ref().take(count).flatten().collect();
-        }
-        Ok(answers)
+        let files = Files::new(&self.layout, focus)?;
+        let homes: Vec<_> = queries.iter().map(|query| files.get(&query.path)).collect();
+        let asked: Vec<_> = homes.iter().map(Option::as_ref).zip(queries).collect();
+        let (used, callers) =
+            rayon::join(|| used_by(&files, &asked), || callers_of(&files, &asked));
+        let answer = |(used, callers)| Neighbours { callers, ..used };
+        Ok(used?.into_iter().zip(callers?).map(answer).collect())
     }
 
     /// For each top-level name that a file (which may be gone) no longer offers, the places in
     /// other files that still import it from there or use it through that module. Never a guess.
     pub fn users_of_removed(&self, removed: &[(RepoPath, String)]) -> Result<Vec<Vec<Caller>>> {
-        let ghosts = removed.iter().map(|(path, _)| path.clone()).collect();
-        let files = Files::new(self.files.tree.clone(), ghosts);
-        let names = removed.iter().map(|(_, name)| name.clone()).collect();
-        let hits = Hits::search(
-            &files,
-            names,
-            removed.iter().filter_map(|(path, _)| Language::of_path(path)),
-        )?;
+        let names: BTreeSet<String> = removed.iter().map(|(_, name)| name.clone()).collect();
+        let mut files =
+            Files::new(&self.layout, Focus { names: names.clone(), ..Focus::default() })?;
+        files.ghosts = removed.iter().map(|(path, _)| path.clone()).collect();
+        let hits = Hits::search(&files, names, files.ghosts.iter().filter_map(Language::of_path))?;
         Ok(callers::users_of_removed(&files, &hits, removed))
     }
 
@@ -145,34 +132,55 @@ impl Hop {
         names: &[String],
         seen_from: Option<(&RepoPath, u32)>,
     ) -> Result<Vec<Definition>> {
-        self.files.tree.paths()?;
-        let definitions = match seen_from.map(|(path, line)| (self.files.get(path), line)) {
-            Some((Some(file), line)) => by_name::near(&self.files, &file, line, names)?,
+        let paths = seen_from.into_iter().map(|(path, _)| path.clone()).collect();
+        let files = Files::new(&self.layout, Focus { paths, ..Focus::default() })?;
+        let definitions = match seen_from.map(|(path, line)| (files.get(path), line)) {
+            Some((Some(file), line)) => by_name::near(&files, &file, line, names)?,
             Some((None, _)) => Vec::new(),
-            None => by_name::anywhere(&self.files, names)?,
+            None => by_name::anywhere(&files, names)?,
         };
         Ok(distinct(definitions))
     }
 }
 
-/// What a query yields before the search.
-struct Start {
-    file: Arc<File>,
-    used: Neighbours,
-    /// The names that no import leads to.
-    wanted: BTreeSet<String>,
-    targets: Vec<Target>,
+/// A query with its file, if that can be read and has a grammar.
+type Asked<'a> = (Option<&'a Arc<File>>, &'a Query);
+
+/// What each query's lines use. The names that no import leads to share one search.
+fn used_by(files: &Files, asked: &[Asked<'_>]) -> Result<Vec<Neighbours>> {
+    let by_imports = |&(file, query): &Asked<'_>| {
+        let mut resolver = Resolver::new(files, file?.clone());
+        Some((used_on(&mut resolver, &query.lines), resolver.wanted))
+    };
+    let first: Vec<_> =
+        asked.par_iter().map(|asked| by_imports(asked).unwrap_or_default()).collect();
+    let names = first.iter().flat_map(|(_, wanted)| wanted).cloned().collect();
+    let hits = Hits::search(files, names, languages(asked))?;
+    let with_search = |((used, wanted), &(file, query)): ((_, BTreeSet<_>), &Asked<'_>)| match file
+    {
+        Some(file) if !wanted.is_empty() => {
+            used_on(&mut Resolver::with_hits(files, file.clone(), &hits, wanted), &query.lines)
+        }
+        _ => used,
+    };
+    Ok(first.into_par_iter().zip(asked).map(with_search).collect())
 }
 
-impl Start {
-    fn new(files: &Files, query: &Query) -> Option<Self> {
-        let file = files.get(&query.path)?;
-        let mut resolver = Resolver::new(files, file.clone());
-        let used = used_on(&mut resolver, &query.lines);
-        let targets =
-            query.symbols.iter().filter_map(|symbol| Target::find(&file, symbol)).collect();
-        Some(Self { file, used, wanted: resolver.wanted, targets })
-    }
+/// The callers of each query's symbols, from one search.
+fn callers_of(files: &Files, asked: &[Asked<'_>]) -> Result<Vec<Vec<Caller>>> {
+    let targets = |&(file, query): &Asked<'_>| -> Vec<Target> {
+        query.symbols.iter().filter_map(|symbol| Target::find(file?, symbol)).collect()
+    };
+    let targets: Vec<Vec<Target>> = asked.par_iter().map(targets).collect();
+    let all: Vec<&Target> = targets.iter().flatten().collect();
+    let names = all.iter().flat_map(|target| target.words()).collect();
+    let hits = Hits::search(files, names, languages(asked))?;
+    let mut callers = callers::callers(files, &hits, &all).into_iter();
+    Ok(targets.iter().map(|own| callers.by_ref().take(own.len()).flatten().collect()).collect())
+}
+
+fn languages(asked: &[Asked<'_>]) -> impl Iterator<Item = Language> {
+    asked.iter().filter_map(|(file, _)| Some((*file)?.language))
 }
 
 /// What these lines of the resolver's file use.

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::files::{File, Files, distance, is_kin};
 use super::words;
-use crate::change::RepoPath;
+use crate::change::{Hit, RepoPath};
 use crate::syntax::Language;
 
 /// How a file's lines hold a name, as far as their text tells.
@@ -16,6 +17,15 @@ pub(super) struct Mention {
     pub calls: bool,
     /// On a line that is neither a comment nor a declaration.
     pub uses: bool,
+}
+
+impl Mention {
+    fn add(&mut self, line: &str, name: &str) {
+        let declares = words::declares(line, name);
+        self.declares |= declares;
+        self.calls = self.calls || !declares && words::calls(line, name);
+        self.uses = self.uses || !words::is_comment(line) && (!declares || line.starts_with('\t'));
+    }
 }
 
 #[derive(Default)]
@@ -35,21 +45,23 @@ impl Hits {
             return Ok(Self::default());
         }
         let finder = aho_corasick::AhoCorasick::new(&names)?;
-        let mut mentions = vec![BTreeMap::<RepoPath, Mention>::new(); names.len()];
-        for hit in files.tree.search(&names, &Vec::from_iter(extensions))? {
-            let found: BTreeSet<usize> = finder
-                .find_overlapping_iter(&hit.text)
-                .map(|found| found.pattern().as_usize())
-                .collect();
-            for index in
-                found.into_iter().filter(|&index| words::mentions(&hit.text, &names[index]))
-            {
-                let mention = mentions[index].entry(hit.path.clone()).or_default();
-                let declares = words::declares(&hit.text, &names[index]);
-                mention.declares |= declares;
-                mention.calls |= !declares && words::calls(&hit.text, &names[index]);
-                mention.uses |=
-                    !words::is_comment(&hit.text) && (!declares || hit.text.starts_with('\t'));
+        let in_file = |hits: &[Hit]| {
+            let mut mentions = BTreeMap::<usize, Mention>::new();
+            for line in hits.iter().map(|hit| hit.text.as_str()) {
+                for index in finder.find_overlapping_iter(line).map(|at| at.pattern().as_usize()) {
+                    if words::mentions(line, &names[index]) {
+                        mentions.entry(index).or_default().add(line, &names[index]);
+                    }
+                }
+            }
+            (hits[0].path.clone(), mentions)
+        };
+        let hits = files.layout.tree.search(&names, &Vec::from_iter(extensions))?;
+        let by_file = hits.par_chunk_by(|one, other| one.path == other.path).map(in_file);
+        let mut mentions = vec![BTreeMap::new(); names.len()];
+        for (path, own) in by_file.collect::<Vec<_>>() {
+            for (index, mention) in own {
+                mentions[index].insert(path.clone(), mention);
             }
         }
         Ok(Self(names.into_iter().zip(mentions).collect()))

@@ -118,7 +118,8 @@ fn check(case: &'static str) -> Vec<String> {
         .chain(callers.keys().map(|symbol| declaring(symbol)))
         .collect();
     let answers = Hop::new(tree.clone()).follow(&queries).unwrap();
-    assert!(tree.searches.load(Ordering::Relaxed) <= 1);
+    // One for the definitions and one for the callers, however many queries there are.
+    assert!(tree.searches.load(Ordering::Relaxed) <= 2);
     let mut wrong = Vec::new();
     for ((query, expected), answer) in uses.iter().zip(&answers) {
         let describe = |definition: &Definition| {
@@ -203,7 +204,8 @@ fn an_explicit_receiver_is_not_an_argument() {
     let counts: Vec<u32> =
         callers.iter().map(|caller| caller.call.as_ref().unwrap().positional).collect();
     assert_eq!(counts, [1, 1, 1]);
-    assert_eq!(callers[0].enclosing, Some(("B.g".into(), LineRange::new(4, 7))));
+    let enclosing = callers[0].enclosing.as_ref().unwrap();
+    assert_eq!((&*enclosing.qualified_name, enclosing.range), ("B.g", LineRange::new(4, 7)));
 }
 
 #[test]

@@ -130,6 +130,7 @@ impl Found {
             kind: symbol.kind,
             range: symbol.range,
             signature: item.map_or(LineRange::line(symbol.range.start), |item| item.signature),
+            name_line: item.map_or(symbol.range.start, |item| item.name_line),
             is_guess: self.is_guess,
         })
     }

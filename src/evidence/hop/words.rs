@@ -63,25 +63,32 @@ pub(super) fn calls(text: &str, name: &str) -> bool {
 
 /// Whether some line looks like a declaration of `name`, in any of the languages.
 pub(super) fn declares(text: &str, name: &str) -> bool {
-    occurrences(text, name).any(|(before, after)| {
-        let head = before.trim();
-        let last_word = head.trim_end_matches('*').rsplit(|character| !is_word_character(character)).next().unwrap_or_default();
-        let is_typed = (!last_word.is_empty() || head.ends_with(['*', '&', '>', ']', '?']))
-            && !head.contains(['=', '(', '"'])
-            && !head.ends_with("->")
-            && !USING_WORDS.contains(&last_word);
-        !is_comment(before)
-            && (DECLARING_WORDS.contains(&last_word)
-                || after.starts_with('(') && (is_typed || head.starts_with("func ") || head.starts_with("fun "))
-                || head == "macro_rules!"
-                || head == "}"
-                || head.starts_with("typedef ")
-                || matches!(before, "" | "export ") && after.trim_start().starts_with(['=', ':'])
-|| before.is_empty() && after.trim_start().starts_with('(') && after.ends_with([',', '{'])
-|| is_typed && !last_word.is_empty() && (after == ";" || after.starts_with(" { get") || after.starts_with(" ="))
-                // An entry in one of Go's groups of declarations.
-                || before == "\t" && (after.is_empty() || after.starts_with(' ') && !after.starts_with(" :=")))
-    })
+    occurrences(text, name).any(|(before, after)| !is_comment(before) && is_declared(before, after))
+}
+
+/// Whether a name between these two parts of its line is being declared.
+fn is_declared(before: &str, after: &str) -> bool {
+    let head = before.trim();
+    let mut words = head.trim_end_matches('*').rsplit(|character| !is_word_character(character));
+    let last_word = words.next().unwrap_or_default();
+    let is_typed = (!last_word.is_empty() || head.ends_with(['*', '&', '>', ']', '?']))
+        && !head.contains(['=', '(', '"'])
+        && !head.ends_with("->")
+        && !USING_WORDS.contains(&last_word);
+    let by_keyword = DECLARING_WORDS.contains(&last_word)
+        || matches!(head, "macro_rules!" | "}")
+        || head.starts_with("typedef ");
+    let is_function = after.starts_with('(')
+        && (is_typed || head.starts_with("func ") || head.starts_with("fun "))
+        || before.is_empty() && after.trim_start().starts_with('(') && after.ends_with([',', '{']);
+    let is_variable = matches!(before, "" | "export ")
+        && after.trim_start().starts_with(['=', ':'])
+        || is_typed
+            && !last_word.is_empty()
+            && (after == ";" || after.starts_with(" { get") || after.starts_with(" ="));
+    let is_in_go_group =
+        before == "\t" && (after.is_empty() || after.starts_with(' ') && !after.starts_with(" :="));
+    by_keyword || is_function || is_variable || is_in_go_group
 }
 
 pub(super) fn is_comment(line: &str) -> bool {

@@ -90,7 +90,7 @@ fn undone(
     let read =
         |commit: &str| Text::decode(&evidence.sources.repo.blob(commit, file.old_path()).ok()??);
     let (before, after) = (read(&format!("{}^", fix.id))?, read(&fix.id)?);
-    let old_outline = syntax::outline(file.old_path(), &file.old);
+    let old_outline = syntax::old_outline(file);
     let new_outline = syntax::outline(&file.path, &file.new);
     let fixed: Vec<_> = git::hunks(&before, &after)
         .iter()

@@ -54,7 +54,7 @@ fn broken<'a>(evidence: &Evidence, users: &'a [Caller]) -> Vec<&'a Caller> {
 }
 
 fn finding(file: &FileChange, name: &str, users: &[&Caller]) -> Finding {
-    let old = syntax::outline(file.old_path(), &file.old);
+    let old = syntax::old_outline(file);
     let top_level = || old.iter().flat_map(|old| &old.items).filter(|item| item.parent.is_none());
     let is_removed = |line: &u32| file.touches(Side::Old, LineRange::line(*line));
     let mentions = |&line: &u32| {

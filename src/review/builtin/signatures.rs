@@ -53,8 +53,7 @@ pub(super) fn check(evidence: &Evidence, files: &[&FileChange]) -> Vec<Finding> 
 
 /// The functions that have one declaration before and after, and other parameters after.
 fn resigned(file: &FileChange) -> Vec<Resigned<'_>> {
-    let outlines =
-        syntax::outline(file.old_path(), &file.old).zip(syntax::outline(&file.path, &file.new));
+    let outlines = syntax::old_outline(file).zip(syntax::outline(&file.path, &file.new));
     let Some((old, new)) = outlines.filter(|(old, new)| new.errors <= old.errors) else {
         return Vec::new();
     };

@@ -9,12 +9,13 @@ mod imports;
 
 use std::collections::HashMap;
 
+use super::bodies::Body;
 use super::language::Row;
 use super::nodes::{NodeId, Nodes};
 use super::rules::{Match, Role, Rules};
 use super::symbols::{List, Word};
 use super::{Call, Expr, ExprId, Item, Language, Outline, Reference, SymbolId, Symbols};
-use crate::change::LineRange;
+use crate::change::{LineRange, Text};
 
 /// Nodes below this depth are not read.
 const MAX_DEPTH: u16 = 500;
@@ -67,8 +68,8 @@ struct Builder<'a> {
     errors: u32,
 }
 
-pub(super) fn outline(language: Language, source: &str) -> Option<Outline> {
-    let nodes = Nodes::parse(language, source)?;
+pub(super) fn outline(language: Language, text: &Text, unread: &[Body]) -> Option<Outline> {
+    let nodes = Nodes::parse(language, text, unread)?;
     let count = nodes.list.len();
     let mut builder = Builder {
         row: language.row(),

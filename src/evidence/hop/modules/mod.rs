@@ -56,7 +56,7 @@ fn packages(files: &Files, manifest: &str, name_in: impl Fn(&str) -> Option<Stri
     paths
         .into_iter()
         .filter_map(|path| {
-            Some((name_in(files.tree.read(path)?.as_str())?, path.folder().to_owned()))
+            Some((name_in(files.layout.tree.read(path)?.as_str())?, path.folder().to_owned()))
         })
         .collect()
 }
@@ -79,7 +79,7 @@ fn go_package(files: &Files, specifier: &str) -> Option<String> {
                 .to_owned(),
         )
     };
-    let modules = files.manifests.go.get_or_init(|| packages(files, "go.mod", name_in));
+    let modules = files.layout.manifests.go.get_or_init(|| packages(files, "go.mod", name_in));
     package_for(modules, specifier).map(|(folder, rest)| join(folder, rest))
 }
 

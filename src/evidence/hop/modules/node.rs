@@ -65,7 +65,7 @@ fn in_workspace(files: &Files, specifier: &str) -> Option<Arc<File>> {
     let name_in =
         |text: &str| Some(serde_json::from_str::<Json>(text).ok()?["name"].as_str()?.to_owned());
     let packages =
-        files.manifests.node.get_or_init(|| super::packages(files, "package.json", name_in));
+        files.layout.manifests.node.get_or_init(|| super::packages(files, "package.json", name_in));
     let (folder, rest) = super::package_for(packages, specifier)?;
     let manifest = json(files, &join(folder, "package.json")).unwrap_or_default();
     let mut entries = Vec::new();
@@ -106,7 +106,8 @@ fn path_settings(files: &Files, folder: &str) -> Arc<PathSettings> {
     let Some(path) = candidates.find(|path| files.find(path).is_some()) else {
         return Arc::default();
     };
-    let mut known = files.manifests.typescript.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known =
+        files.layout.manifests.typescript.lock().unwrap_or_else(PoisonError::into_inner);
     known.entry(path.clone()).or_insert_with(|| Arc::new(read_path_settings(files, path))).clone()
 }
 

@@ -43,7 +43,7 @@ fn is_package(files: &Files, folder: &str) -> bool {
 
 /// The packages that are in no other, and that a project around them could install.
 fn top_packages(files: &Files) -> &[String] {
-    files.manifests.python.get_or_init(|| {
+    files.layout.manifests.python.get_or_init(|| {
         let is_project = |folder: &str| {
             ["pyproject.toml", "setup.py", "setup.cfg"]
                 .iter()

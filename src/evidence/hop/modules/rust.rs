@@ -34,6 +34,7 @@ pub(in crate::evidence::hop) fn root(files: &Files, from: &File, name: &str) -> 
         }
         _ if name.starts_with(char::is_lowercase) => {
             let crates = files
+                .layout
                 .manifests
                 .rust
                 .get_or_init(|| super::packages(files, "Cargo.toml", crate_name));

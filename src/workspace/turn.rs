@@ -1,0 +1,81 @@
+//! The right to change a slot's review, which one review or proof has at a time.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+use super::Workspace;
+use crate::finding::Events;
+use crate::process::blocking;
+use crate::store::{Lease, Store};
+
+/// How often a turn looks for another process's wish to stop it.
+const CANCEL_POLL: Duration = Duration::from_millis(100);
+
+/// What the work of one turn has at hand. Cloning is cheap.
+#[derive(Clone)]
+pub(super) struct Turn {
+    pub store: Store,
+    pub slot: String,
+    /// What opening the store had to say.
+    pub notices: Vec<String>,
+    pub events: Events,
+    pub cancel: CancellationToken,
+}
+
+impl Workspace {
+    /// Does `work` for `branch`, by default the one that is checked out. It is cancelled when this
+    /// future is dropped, or when another process asks for that.
+    pub(super) async fn in_turn<Output, Work: Future<Output = Result<Output>>>(
+        &self,
+        branch: Option<String>,
+        events: Events,
+        cancel: &CancellationToken,
+        work: impl FnOnce(Turn) -> Work,
+    ) -> Result<Output> {
+        let cancel = cancel.child_token();
+        let _stop_when_dropped = cancel.clone().drop_guard();
+        let (this, own_cancel) = (self.clone(), cancel.clone());
+        let (turn, lease) = blocking(move || this.take_turn(branch, events, own_cancel)).await?;
+        let watch = async {
+            while !lease.is_cancelled() {
+                tokio::time::sleep(CANCEL_POLL).await;
+            }
+            cancel.cancel();
+            std::future::pending().await
+        };
+        // Boxed, since a debug build would copy so large a future until a thread's stack is full.
+        tokio::select! {
+            output = Box::pin(work(turn)) => output,
+            never = watch => never,
+        }
+    }
+
+    /// A store that cannot be opened does not stop a review.
+    fn take_turn(
+        &self,
+        branch: Option<String>,
+        events: Events,
+        cancel: CancellationToken,
+    ) -> Result<(Turn, Lease)> {
+        let slot = match branch {
+            Some(branch) => self.slot_of(Some(&branch)),
+            None => self.slot()?,
+        };
+        let leased = |store: Store| store.lease(&slot).map(|lease| (store, lease));
+        let ((store, lease), notices) = match self.store().and_then(leased) {
+            Ok(opened) => (opened, self.take_store_notices()),
+            Err(error) => (leased(Store::in_memory()?)?, vec![not_stored(&error)]),
+        };
+        let lease = lease.context(
+            "A review of this branch is already running. Wait for it, or cancel it where it was \
+             started.",
+        )?;
+        Ok((Turn { store, slot, notices, events, cancel }, lease))
+    }
+}
+
+pub(super) fn not_stored(error: &anyhow::Error) -> String {
+    format!("This review is not stored: {error:#}")
+}

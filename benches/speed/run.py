@@ -9,6 +9,7 @@ the scaling are measured on repositories that this script makes.
 """
 
 import argparse
+import itertools
 import os
 import re
 import shutil
@@ -93,13 +94,17 @@ def measure_change(clone: Clone, model: Model) -> None:
     )
     show("  its model calls", str(len(model.arrivals)), "0", not model.arrivals)
 
-    unit = next(unit for unit in units if unit["why"].startswith("changed `"))
-    editor, file = Editor(clone), clone.root / unit["path"]
-    editor.open(file)
+    changed = [unit for unit in units if unit["why"].startswith("changed `")]
+    editor = Editor(clone)
+    for path in {unit["path"] for unit in changed}:
+        editor.open(clone.root / path)
     editor.review()
+    edits = ((unit, back) for back in itertools.count(1) for unit in changed)
 
     def after_edit() -> float:
-        editor.insert(file, unit["end_line"] - 1, " ")
+        """Each edit is on a line of its own, about which the server has asked git nothing."""
+        unit, back = next(edits)
+        editor.insert(clone.root / unit["path"], unit["end_line"] - back, " ")
         return until_request(model, editor.review)
 
     show_against("running server, first request after an edit", median_of(after_edit), floor, 1)

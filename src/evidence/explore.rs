@@ -171,6 +171,7 @@ impl Explorer {
             path: own.path.clone(),
             lines: Vec::new(),
             symbols: vec![own.name.clone()],
+            enough: None,
         });
         let mut result = String::new();
         for (own, near) in definitions.iter().zip(self.hop.follow(&queries.collect::<Vec<_>>())?) {

@@ -55,23 +55,16 @@ impl History {
 
     /// Blames the removed lines of the first of these files, given by their place in the snapshot.
     pub fn load_blames(&self, files: impl IntoIterator<Item = usize>) {
-        let removed = |index: usize| -> Vec<LineRange> {
-            self.snapshot.files[index]
-                .hunks
-                .iter()
-                .filter_map(|hunk| hunk.range(Side::Old))
-                .collect()
-        };
-        let files =
-            files.into_iter().filter(|&index| !removed(index).is_empty()).take(BLAMED_FILES);
-        let files: Vec<usize> = files.filter(|&index| self.blames[index].get().is_none()).collect();
+        let files = files.into_iter().filter(|&file| !self.removed(file).is_empty());
+        let files: Vec<usize> =
+            files.take(BLAMED_FILES).filter(|&index| self.blames[index].get().is_none()).collect();
         let (next, started) = (AtomicUsize::new(0), Instant::now());
         let work = || {
             while let Some(&index) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
                 self.blames[index].get_or_init(|| {
                     let path = self.snapshot.files[index].old_path();
                     let blame =
-                        || self.repo.blame(&self.snapshot.base.commit, path, &removed(index));
+                        || self.repo.blame(&self.snapshot.base.commit, path, &self.removed(index));
                     (started.elapsed() < BLAME_TIME)
                         .then(blame)
                         .and_then(Result::ok)
@@ -89,6 +82,20 @@ impl History {
     /// Who wrote the removed lines of a file, as far as [`History::load_blames`] has found.
     pub fn blame(&self, file: usize) -> &[(LineRange, Commit)] {
         self.blames[file].get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether an earlier review of this process has blamed some of the change.
+    pub fn is_remembered(&self) -> bool {
+        (0..self.blames.len()).any(|file| self.remembered(file).is_some())
+    }
+
+    fn remembered(&self, file: usize) -> Option<Blame> {
+        let path = self.snapshot.files[file].old_path();
+        self.repo.known_blame(&self.snapshot.base.commit, path, &self.removed(file))
+    }
+
+    fn removed(&self, file: usize) -> Vec<LineRange> {
+        self.snapshot.files[file].hunks.iter().filter_map(|hunk| hunk.range(Side::Old)).collect()
     }
 
     /// The files that changed in two thirds or more of a changed file's commits, the closest first.
@@ -160,9 +167,10 @@ impl History {
     pub(super) fn behind(&self, shape: &Shape) -> Vec<Item> {
         const MOST: usize = 2;
         let Some(own) = shape.old_range else { return Vec::new() };
+        let loaded = self.blames[shape.file.index].get().cloned();
+        let blame = loaded.or_else(|| self.remembered(shape.file.index)).unwrap_or_default();
         let mut commits: Vec<(&Commit, u32)> = Vec::new();
-        for (range, commit) in self.blame(shape.file.index).iter().filter(|(r, _)| r.overlaps(own))
-        {
+        for (range, commit) in blame.iter().filter(|(range, _)| range.overlaps(own)) {
             match commits.iter_mut().find(|(known, _)| known.id == commit.id) {
                 Some((_, lines)) => *lines += range.len(),
                 None => commits.push((commit, range.len())),

@@ -124,7 +124,8 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// Finds the units and what their keys depend on. History waits for [`Evidence::pack`].
+    /// Finds the units and what their keys depend on. Blame and the log wait for
+    /// [`Evidence::load_history`].
     pub fn gather(sources: Sources, packet_tokens: u32) -> Result<Self> {
         let files = Files::new(&sources)?;
         let (shapes, coverage) = limits::select(&sources, &files, packet_tokens);
@@ -143,7 +144,10 @@ impl Evidence {
         if !evidence.sources.diff_only && !evidence.shapes.is_empty() {
             let paths = evidence.shapes.iter().map(|shape| &shape.file.path);
             let ((rules, notices), surroundings) = rayon::join(
-                || Rules::read(&evidence.sources, paths, packet_tokens),
+                || {
+                    evidence.history.branch_messages();
+                    Rules::read(&evidence.sources, paths, packet_tokens)
+                },
                 || evidence.surround(),
             );
             (evidence.rules, evidence.notices) = (rules, notices);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::files::{Role, role};
-use super::hop::{Caller, Definition, Neighbours, Query};
+use super::hop::{Caller, Definition, Enough, Neighbours, Query};
 use super::rows::Row;
 use super::units::{Shape, heading};
 use super::{Evidence, Item, ItemKind, related};
@@ -180,20 +180,12 @@ impl Evidence {
 
     /// The callers and the tests among them, with one place from each item that calls.
     fn caller_items(&self, shape: &Shape, callers: &[Caller]) -> (Vec<Item>, Vec<Item>) {
-        let has_new_signature = shape.item.as_ref().is_none_or(|item| {
-            let signature = LineRange::new(item.name_line, item.signature.end);
-            shape
-                .rows
-                .iter()
-                .any(|row| matches!(row, Row::Added(line) if signature.contains(*line)))
-        });
-        let most = if has_new_signature { CALLERS_OF_NEW_SIGNATURE } else { CALLERS };
+        let most = most_callers(shape);
         let (mut others, mut tests, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
         for caller in callers {
             let is_test_file = role(&caller.path) == Role::Test;
-            let place = caller.enclosing.as_ref().map_or(caller.line, |item| item.range.start);
             let is_full = tests.len() >= TESTS && (is_test_file || others.len() >= most);
-            if is_full || !seen.insert((&caller.path, place)) {
+            if is_full || !seen.insert((&caller.path, caller.item_line())) {
                 continue;
             }
             let Some(source) = self.files.get(&caller.path) else { continue };
@@ -264,7 +256,16 @@ fn query(shape: &Shape) -> Query {
             && !matches!(item.kind, syntax::ItemKind::Module | syntax::ItemKind::Extension)
     };
     let symbols = symbols.into_iter().filter(is_called).map(|item| item.qualified_name.clone());
-    Query { path: shape.file.path.clone(), symbols: symbols.collect(), lines }
+    let enough = Some(Enough { callers: most_callers(shape), tests: TESTS });
+    Query { path: shape.file.path.clone(), symbols: symbols.collect(), lines, enough }
+}
+
+fn most_callers(shape: &Shape) -> usize {
+    let has_new_signature = shape.item.as_ref().is_none_or(|item| {
+        let signature = LineRange::new(item.name_line, item.signature.end);
+        shape.rows.iter().any(|row| matches!(row, Row::Added(line) if signature.contains(*line)))
+    });
+    if has_new_signature { CALLERS_OF_NEW_SIGNATURE } else { CALLERS }
 }
 
 /// What a function does is harder to guess than what a field is. Less is better.

@@ -21,7 +21,21 @@ const SIBLINGS: usize = 2;
 const COMMITS: usize = 6;
 
 impl Evidence {
-    /// Packs these units, each into one packet, with their evidence of these kinds.
+    /// Waits for what git has to say about these units.
+    pub fn load_history(&self, units: &[usize]) {
+        if units.is_empty() || self.sources.diff_only {
+            return;
+        }
+        let mut files: Vec<_> = units.iter().map(|&unit| self.shapes[unit].file.index).collect();
+        files.dedup();
+        std::thread::scope(|scope| {
+            scope.spawn(|| self.history.partners());
+            self.history.load_blames(files);
+        });
+    }
+
+    /// Packs these units, each into one packet, with their evidence of these kinds. Of the blame,
+    /// it takes what has been loaded or is remembered.
     pub fn pack(&self, units: &[usize], kinds: &[ItemKind], packet_tokens: u32) -> Vec<Packet> {
         let mut units = units.to_vec();
         units.sort_unstable();
@@ -30,18 +44,8 @@ impl Evidence {
             return Vec::new();
         }
         let wants = |kind| kinds.contains(&kind) && !self.sources.diff_only;
-        let intent = std::thread::scope(|scope| {
-            if wants(ItemKind::History) {
-                let mut files: Vec<_> =
-                    units.iter().map(|&unit| self.shapes[unit].file.index).collect();
-                files.dedup();
-                scope.spawn(|| self.history.load_blames(files));
-            }
-            if wants(ItemKind::Related) {
-                scope.spawn(|| self.history.partners());
-            }
-            if wants(ItemKind::Intent) { self.intent(packet_tokens / 5) } else { Vec::new() }
-        });
+        let intent =
+            if wants(ItemKind::Intent) { self.intent(packet_tokens / 5) } else { Vec::new() };
         let shared = |units: &[usize]| {
             let paths: Vec<_> = units.iter().map(|&unit| &self.shapes[unit].file.path).collect();
             let rules = if wants(ItemKind::Rules) { self.rules.items(&paths) } else { Vec::new() };

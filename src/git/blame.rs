@@ -9,31 +9,59 @@ use crate::change::{LineRange, RepoPath};
 /// Runs of lines, each with the commit that last touched it.
 pub type Blame = Vec<(LineRange, Commit)>;
 
+/// What git has said of one file.
+#[derive(Clone, Debug, Default)]
+pub(super) struct KnownBlame {
+    asked: Vec<LineRange>,
+    /// Each run lies within one of `asked`.
+    runs: Blame,
+}
+
+impl KnownBlame {
+    fn of(self, ranges: &[LineRange]) -> Blame {
+        let parts = |(run, commit): &(LineRange, Commit)| -> Blame {
+            let met = ranges.iter().filter(|range| range.overlaps(*run));
+            let part =
+                |own: &LineRange| LineRange::new(own.start.max(run.start), own.end.min(run.end));
+            met.map(|range| (part(range), commit.clone())).collect()
+        };
+        let mut blame: Blame = self.runs.iter().flat_map(parts).collect();
+        blame.sort_by_key(|(range, _)| *range);
+        blame
+    }
+}
+
 impl Repo {
     /// The blame of these lines of `path` as of `commit`, in order. Gives up, with what it has,
     /// after a moment. Git is asked only about the ranges that it has not been asked about before.
     pub fn blame(&self, commit: &str, path: &RepoPath, ranges: &[LineRange]) -> Result<Blame> {
-        let key = |range: &LineRange| format!("{commit} {}-{} {path}", range.start, range.end);
-        let (mut blame, mut unknown) = (Blame::new(), Vec::new());
-        for range in ranges {
-            match self.0.blames.get(&key(range)) {
-                Some(known) => blame.extend(known),
-                None => unknown.push(*range),
-            }
-        }
+        let key = format!("{commit}:{path}");
+        let mut known = self.0.known.blames.get(&key).unwrap_or_default();
+        let mut unknown = ranges.to_vec();
+        unknown.retain(|range| !known.asked.contains(range));
         if !unknown.is_empty() {
-            let (found, is_whole) = self.run_blame(commit, path, &unknown)?;
-            let is_lasting = is_whole && self.is_fixed(commit);
-            for range in unknown.iter().filter(|_| is_lasting) {
-                let own: Blame =
-                    found.iter().filter(|run| run.0.overlaps(*range)).cloned().collect();
-                let bytes = own.iter().map(|(_, commit)| 200 + commit.body.len()).sum();
-                self.0.blames.keep(key(range), own, bytes);
+            let (runs, is_whole) = self.run_blame(commit, path, &unknown)?;
+            // Ranges that edits have done away with are forgotten.
+            known.runs.retain(|run| {
+                known.asked.iter().any(|own| ranges.contains(own) && own.overlaps(run.0))
+            });
+            known = KnownBlame { asked: ranges.to_vec(), runs: [known.runs, runs].concat() };
+            if is_whole && self.is_fixed(commit) {
+                let bytes = known.runs.iter().map(|(_, commit)| 200 + commit.body.len()).sum();
+                self.0.known.blames.keep(key, known.clone(), bytes);
             }
-            blame.extend(found);
         }
-        blame.sort_by_key(|(range, _)| *range);
-        Ok(blame)
+        Ok(known.of(ranges))
+    }
+
+    /// As much of the same as git has told this process. `None` if it has told nothing of the file.
+    pub fn known_blame(
+        &self,
+        commit: &str,
+        path: &RepoPath,
+        ranges: &[LineRange],
+    ) -> Option<Blame> {
+        Some(self.0.known.blames.get(&format!("{commit}:{path}"))?.of(ranges))
     }
 
     /// Also gives whether git got to the end.

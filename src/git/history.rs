@@ -66,21 +66,20 @@ impl Repo {
     /// printed, and whether that is all.
     fn remembered_walk(&self, commit: &str, git: Git) -> Result<(Arc<[u8]>, bool)> {
         let key = git.arguments();
-        if let Some(output) = self.0.logs.get(&key) {
+        if let Some(output) = self.0.known.logs.get(&key) {
             return Ok((output, true));
         }
         let finished = walk(git)?;
         let (is_whole, output) = (finished.succeeded(), Arc::<[u8]>::from(finished.output));
         if is_whole && self.is_fixed(commit) {
-            self.0.logs.keep(key, output.clone(), output.len());
+            self.0.known.logs.keep(key, output.clone(), output.len());
         }
         Ok((output, is_whole))
     }
 
     /// Whether `commit` will always have the history that it has now.
     pub(super) fn is_fixed(&self, commit: &str) -> bool {
-        let is_id = commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_id && self.shallow_commits().is_empty()
+        super::memo::is_id(commit) && self.shallow_commits().is_empty()
     }
 
     /// These commits, given by id.

@@ -5,13 +5,11 @@ use std::sync::Mutex;
 
 use super::lock;
 
-/// Past this, all is forgotten.
-const MOST_BYTES: usize = 1 << 20;
-
+/// Past `MEGABYTES`, it forgets all.
 #[derive(Debug, Default)]
-pub(super) struct Memo<Value>(Mutex<(HashMap<String, Value>, usize)>);
+pub(super) struct Memo<Value, const MEGABYTES: usize>(Mutex<(HashMap<String, Value>, usize)>);
 
-impl<Value: Clone> Memo<Value> {
+impl<Value: Clone, const MEGABYTES: usize> Memo<Value, MEGABYTES> {
     pub fn get(&self, key: &str) -> Option<Value> {
         lock(&self.0).0.get(key).cloned()
     }
@@ -19,10 +17,20 @@ impl<Value: Clone> Memo<Value> {
     /// `bytes` is about the size of `value`.
     pub fn keep(&self, key: String, value: Value, bytes: usize) {
         let (values, used) = &mut *lock(&self.0);
-        if *used > MOST_BYTES {
+        let bytes = key.len() + bytes;
+        if bytes > MEGABYTES << 20 {
+            return;
+        }
+        if *used + bytes > MEGABYTES << 20 {
             (*values, *used) = Default::default();
         }
-        *used += key.len() + bytes;
-        values.insert(key, value);
+        if values.insert(key, value).is_none() {
+            *used += bytes;
+        }
     }
+}
+
+/// Whether `name` is an object's full id. Any other name may come to mean another object.
+pub(super) fn is_id(name: &str) -> bool {
+    matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

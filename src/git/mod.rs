@@ -42,9 +42,10 @@ pub use work_tree::Survey;
 
 use crate::change::{RepoPath, Tree};
 use crate::config::Env;
+use blame::KnownBlame;
 use command::{Git, Launcher};
 use memo::Memo;
-use objects::{Blob, Objects};
+use objects::{Blob, KnownObjects, Objects};
 use search::Sieves;
 
 /// Cloning is cheap.
@@ -60,10 +61,17 @@ struct Shared {
     objects: Mutex<Weak<Objects>>,
     /// The remote and the source of each ref that was fetched, for deepening it.
     fetched: Mutex<BTreeMap<String, (String, String)>>,
+    known: Known,
+}
+
+/// What need not be asked or read again. Each part has a bound.
+#[derive(Debug, Default)]
+struct Known {
+    objects: Arc<KnownObjects>,
     /// By their arguments.
-    logs: Memo<Arc<[u8]>>,
-    /// By commit, range and path.
-    blames: Memo<Blame>,
+    logs: Memo<Arc<[u8]>, 1>,
+    /// By commit and path.
+    blames: Memo<KnownBlame, 1>,
     sieves: Sieves,
 }
 
@@ -105,10 +113,8 @@ impl Repo {
             launcher.variables.push(("GIT_INDEX_FILE", OsString::from(index)));
         }
         launcher.folder = root;
-        let (objects, fetched, logs, blames, sieves) = Default::default();
-        let shared =
-            Shared { launcher, git_folder, common_folder, objects, fetched, logs, blames, sieves };
-        Ok(Self(Arc::new(shared)))
+        let (objects, fetched, known) = Default::default();
+        Ok(Self(Arc::new(Shared { launcher, git_folder, common_folder, objects, fetched, known })))
     }
 
     /// Canonical.
@@ -187,7 +193,8 @@ impl Repo {
     fn objects(&self) -> Arc<Objects> {
         let mut shared = lock(&self.0.objects);
         shared.upgrade().unwrap_or_else(|| {
-            let objects = Arc::new(Objects::new(self.0.launcher.clone()));
+            let objects =
+                Arc::new(Objects::new(self.0.launcher.clone(), self.0.known.objects.clone()));
             *shared = Arc::downgrade(&objects);
             objects
         })

@@ -10,12 +10,14 @@ use anyhow::{Context, Result};
 use super::command::Launcher;
 use super::listing::{Entry, Mode};
 use super::lock;
+use super::memo::{Memo, is_id};
 use crate::change::RepoPath;
 
 /// How many objects are asked for ahead. The questions must fit a pipe, or both ends would wait.
 const WINDOW: usize = 48;
 /// Past this size, starting git again is quicker than letting an unwanted object go by.
 const DRAINED_BYTES: u64 = 4 << 20;
+const KNOWN_BLOB_BYTES: usize = 512 << 10;
 
 pub(super) enum Blob {
     Bytes(Vec<u8>),
@@ -29,18 +31,32 @@ type Folder = HashMap<String, Entry>;
 pub(super) struct Objects {
     launcher: Launcher,
     idle: Mutex<Vec<Reader>>,
-    /// By id, so that nothing here goes stale.
-    folders: Mutex<HashMap<String, Arc<Folder>>>,
+    known: Arc<KnownObjects>,
+}
+
+/// What was read one by one: the old texts of a change, and the way to them.
+#[derive(Debug, Default)]
+pub(super) struct KnownObjects {
+    blobs: Memo<Vec<u8>, 2>,
+    folders: Memo<Arc<Folder>, 4>,
 }
 
 impl Objects {
-    pub fn new(launcher: Launcher) -> Self {
-        Self { launcher, idle: Mutex::default(), folders: Mutex::default() }
+    pub fn new(launcher: Launcher, known: Arc<KnownObjects>) -> Self {
+        Self { launcher, idle: Mutex::default(), known }
     }
 
     pub fn read(&self, id: &str, limit: u64) -> Result<Blob> {
+        if let Some(bytes) = self.known.blobs.get(id).filter(|own| own.len() as u64 <= limit) {
+            return Ok(Blob::Bytes(bytes));
+        }
         let mut found = Blob::Missing;
         self.read_each(&[id], limit, |_, blob| found = blob)?;
+        if let Blob::Bytes(bytes) = &found
+            && bytes.len() <= KNOWN_BLOB_BYTES
+        {
+            self.known.blobs.keep(id.to_owned(), bytes.clone(), bytes.len());
+        }
         Ok(found)
     }
 
@@ -73,17 +89,15 @@ impl Objects {
     }
 
     fn folder(&self, name: &str) -> Result<Arc<Folder>> {
-        if let Some(folder) = lock(&self.folders).get(name) {
-            return Ok(folder.clone());
+        if let Some(folder) = self.known.folders.get(name) {
+            return Ok(folder);
         }
-        let mut folder = Arc::default();
+        let mut folder = Arc::<Folder>::default();
         self.ask(&[name], u64::MAX, |_, id, blob| {
             if let Blob::Bytes(bytes) = blob {
                 folder = Arc::new(parse_folder(&bytes, id.len() / 2));
-                // A branch's name may come to mean another commit; an id cannot.
-                let named = name.trim_end_matches("^{tree}");
-                if named.len() == id.len() && named.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-                    lock(&self.folders).insert(name.to_owned(), folder.clone());
+                if is_id(name.trim_end_matches("^{tree}")) {
+                    self.known.folders.keep(name.to_owned(), folder.clone(), 5 * bytes.len());
                 }
             }
         })?;

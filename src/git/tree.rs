@@ -115,7 +115,7 @@ impl Files {
         files: &[(&RepoPath, &Source)],
         wanted: &[Wanted<'_>],
     ) -> Result<Vec<Hit>> {
-        let (reader, sieves) = (self.reader(), &self.repo.0.sieves);
+        let (reader, sieves) = (self.reader(), &self.repo.0.known.sieves);
         let sift = |path: &RepoPath, version: Option<u64>, bytes: &[u8]| {
             let sieve = Sieve::of(bytes);
             let passed = sieve.passes(wanted);

@@ -95,6 +95,11 @@ impl Lens {
         heavy.chain(light.into_iter().filter(|_| !settings.problems_only)).collect()
     }
 
+    /// Whether its evidence waits for git's blame or log.
+    pub fn reads_history(&self) -> bool {
+        self.kinds.iter().any(|kind| matches!(kind, ItemKind::History | ItemKind::Related))
+    }
+
     fn task(&self, settings: &ReviewSettings) -> String {
         let mut task = format!("Your task: {}\n", self.question);
         if self.summarises {

@@ -44,6 +44,7 @@ impl Workspace {
             let mut evidence = Evidence::gather(sources, plan.packet_tokens)?;
             evidence.notices.splice(..0, notices);
             let units: Vec<usize> = (0..evidence.units.len()).collect();
+            evidence.load_history(&units);
             let packets = evidence.pack(&units, Lens::ALL_EVIDENCE, plan.packet_tokens);
             Ok((evidence, packets))
         })

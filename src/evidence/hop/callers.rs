@@ -1,16 +1,16 @@
 //! The places that use a symbol: which files to parse, and which of their references resolve to it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Caller;
 use super::files::{File, Files, distance, is_kin};
 use super::resolver::Resolver;
 use super::search::Hits;
 use super::value::{Found, Value};
 use super::words;
+use super::{Caller, Enough};
 use crate::change::{LineRange, RepoPath};
 use crate::evidence::{Role, role};
 use crate::syntax::{Expr, ItemKind, Language, Modules, Origin, Reference};
@@ -35,10 +35,11 @@ pub(super) struct Target {
     owner: Option<String>,
     is_constructor: bool,
     is_exported: bool,
+    enough: Option<Enough>,
 }
 
 impl Target {
-    pub fn find(file: &Arc<File>, label: &str) -> Option<Self> {
+    pub fn find(file: &Arc<File>, label: &str, enough: Option<Enough>) -> Option<Self> {
         let outline = file.outline()?;
         let is_it = |&id: &usize| {
             let symbol = &outline.symbols.all[id];
@@ -64,6 +65,7 @@ impl Target {
             owner,
             is_constructor,
             is_exported,
+            enough,
         })
     }
 
@@ -74,8 +76,23 @@ impl Target {
         std::iter::once(&self.name).chain(&self.owner).filter(move |_| !is_private).cloned()
     }
 
-    /// The files worth parsing, best first.
-    fn candidates<'a>(&'a self, hits: &'a Hits) -> Vec<&'a RepoPath> {
+    /// Whether these hold as many of the best kind, among tests or among other code, as are wanted.
+    fn has_enough(&self, callers: &[Caller], of_tests: bool) -> bool {
+        let Some(Enough { callers: others, tests }) = self.enough else { return false };
+        let is_called = self.file.symbols().all[self.ids[0]].is_callable();
+        let is_best = |caller: &&Caller| {
+            let role = role(&caller.path);
+            !caller.is_guess
+                && (caller.call.is_some() || !is_called)
+                && role != Role::Sample
+                && (caller.is_in_test || role == Role::Test) == of_tests
+        };
+        let items = callers.iter().filter(is_best).map(|caller| (&caller.path, caller.item_line()));
+        items.collect::<BTreeSet<_>>().len() >= if of_tests { tests } else { others }
+    }
+
+    /// The other files that are worth parsing, best first: those of code, and those of tests.
+    fn candidates<'a>(&'a self, hits: &'a Hits) -> (Vec<&'a RepoPath>, Vec<&'a RepoPath>) {
         let own = &self.file.path;
         let is_near_only = !self.is_exported && self.file.language == Language::Go;
         let has_owner = |path| self.owner.as_ref().is_none_or(|owner| hits.has(owner, path));
@@ -98,12 +115,11 @@ impl Target {
                 distance(own, path),
             )
         });
-        let (tests, code): (Vec<_>, Vec<_>) =
+        let (mut tests, mut code): (Vec<_>, Vec<_>) =
             hit.into_iter().map(|(path, _)| path).partition(|path| role(path) == Role::Test);
-        std::iter::once(own)
-            .chain(code.into_iter().take(MAX_FILES))
-            .chain(tests.into_iter().take(MAX_TEST_FILES))
-            .collect()
+        code.truncate(MAX_FILES);
+        tests.truncate(MAX_TEST_FILES);
+        (code, tests)
     }
 
     fn is(&self, found: &Found) -> bool {
@@ -221,52 +237,35 @@ fn caller(label: &str, file: &File, reference: &Reference) -> Caller {
     }
 }
 
-/// Parses each file once, in parallel, and gives each list of files what `find` finds in them.
-fn in_files(
-    files: &Files,
-    lists: &[Vec<&RepoPath>],
-    find: impl Fn(usize, &Arc<File>) -> Vec<Caller> + Sync,
-) -> Vec<Vec<Caller>> {
-    let mut by_file: BTreeMap<&RepoPath, Vec<(usize, usize)>> = BTreeMap::new();
-    for (index, list) in lists.iter().enumerate() {
-        list.iter()
-            .enumerate()
-            .for_each(|(rank, path)| by_file.entry(path).or_default().push((index, rank)));
-    }
-    let mut found: Vec<((usize, usize), Vec<Caller>)> = by_file
-        .into_par_iter()
-        .filter_map(|(path, places)| {
-            Some((files.peek(path).filter(|file| file.is_small())?, places))
-        })
-        .flat_map_iter(|(file, places)| {
-            places.into_iter().map(|place| (place, find(place.0, &file))).collect::<Vec<_>>()
-        })
-        .collect();
-    found.sort_by_key(|&(place, _)| place);
-    let mut callers = vec![Vec::new(); lists.len()];
-    found.into_iter().for_each(|((index, _), found)| callers[index].extend(found));
-    callers
+/// The callers of each target.
+pub(super) fn callers(files: &Files, hits: &Hits, targets: &[&Target]) -> Vec<Vec<Caller>> {
+    let own = |target: &&Target| {
+        let (code, tests) = target.candidates(hits);
+        let mut callers = Vec::new();
+        let code = std::iter::once(&target.file.path).chain(code);
+        let paths =
+            code.map(|path| (path, false)).chain(tests.into_iter().map(|path| (path, true)));
+        for (path, is_test) in paths {
+            if !target.has_enough(&callers, is_test)
+                && let Some(file) = files.peek(path).filter(|file| file.is_small())
+            {
+                callers.extend(target.callers_in(files, hits, &file));
+            }
+        }
+        callers.dedup();
+        by_turns(callers)
+    };
+    targets.par_iter().with_max_len(1).map(own).collect()
 }
 
-pub(super) fn callers(files: &Files, hits: &Hits, targets: &[&Target]) -> Vec<Vec<Caller>> {
-    let lists: Vec<_> = targets.iter().map(|target| target.candidates(hits)).collect();
-    let mut callers =
-        in_files(files, &lists, |index, file| targets[index].callers_in(files, hits, file));
-    for callers in &mut callers {
-        callers.dedup();
-        // One file's many calls must not crowd out the other files.
-        let mut seen: BTreeMap<RepoPath, usize> = BTreeMap::new();
-        let mut turn = |caller: &Caller| {
-            *seen.entry(caller.path.clone()).and_modify(|count| *count += 1).or_default()
-        };
-        let mut turns: Vec<(usize, usize)> =
-            callers.iter().enumerate().map(|(index, caller)| (turn(caller), index)).collect();
-        turns.sort_unstable();
-        turns.truncate(MAX_CALLERS);
-        turns.sort_unstable_by_key(|&(_, index)| index);
-        *callers = turns.iter().map(|&(_, index)| callers[index].clone()).collect();
-    }
-    callers
+/// Cuts the list so that one file's many calls do not crowd out the other files.
+fn by_turns(callers: Vec<Caller>) -> Vec<Caller> {
+    let files = callers.chunk_by(|one, other| one.path == other.path);
+    let mut turns: Vec<(usize, usize)> = files.flat_map(|own| 0..own.len()).zip(0..).collect();
+    turns.sort_unstable();
+    turns.truncate(MAX_CALLERS);
+    turns.sort_unstable_by_key(|&(_, index)| index);
+    turns.iter().map(|&(_, index)| callers[index].clone()).collect()
 }
 
 pub(super) fn users_of_removed(
@@ -283,15 +282,13 @@ pub(super) fn users_of_removed(
         hit.sort_by_key(|&(path, mention)| (mention.declares, distance(own, path)));
         hit.into_iter().take(MAX_USER_FILES).map(|(path, _)| path).collect()
     };
-    in_files(files, &removed.iter().map(candidates).collect::<Vec<_>>(), |index, file| {
+    let users_in = |index: usize, file: Arc<File>| {
         let name = &removed[index].1;
         let mut resolver = Resolver::with_hits(files, file.clone(), hits, [name.clone()].into());
         resolver.removed = removed;
         let is_gone = |reference: &&Reference| matches!(resolver.resolve(reference)[..], [Value::Removed(own)] if own == index);
-        let users: Vec<Caller> = references_to(file, name)
-            .filter(is_gone)
-            .map(|reference| caller(name, file, reference))
-            .collect();
+        let gone = references_to(&file, name).filter(is_gone);
+        let users: Vec<Caller> = gone.map(|reference| caller(name, &file, reference)).collect();
         // An import under `try` is ready for the name to be missing.
         let is_guarded = |user: &Caller| {
             user.is_import
@@ -299,5 +296,11 @@ pub(super) fn users_of_removed(
                 && file.text.as_str().contains("except ImportError")
         };
         if users.iter().any(is_guarded) { Vec::new() } else { users }
-    })
+    };
+    let users = |(index, one): (usize, &(RepoPath, String))| {
+        let paths: Vec<&RepoPath> = candidates(one);
+        let read = paths.into_par_iter().filter_map(|path| files.peek(path));
+        read.filter(|file| file.is_small()).flat_map_iter(|file| users_in(index, file)).collect()
+    };
+    removed.par_iter().enumerate().map(users).collect()
 }

@@ -43,6 +43,15 @@ pub struct Query {
     pub lines: Vec<LineRange>,
     /// The qualified names of the items in `path` whose callers are wanted.
     pub symbols: Vec<String>,
+    /// When to stop looking for each symbol's callers; `None` for as many as can be found.
+    pub enough: Option<Enough>,
+}
+
+/// Numbers of items that surely use a symbol.
+#[derive(Clone, Copy, Debug)]
+pub struct Enough {
+    pub callers: usize,
+    pub tests: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -88,6 +97,13 @@ pub struct Caller {
     pub is_import: bool,
     /// Found by its name alone.
     pub is_guess: bool,
+}
+
+impl Caller {
+    /// The first line of the item that it is in, or its own outside any.
+    pub fn item_line(&self) -> u32 {
+        self.enclosing.as_ref().map_or(self.line, |item| item.range.start)
+    }
 }
 
 impl Hop {
@@ -169,7 +185,11 @@ fn used_by(files: &Files, asked: &[Asked<'_>]) -> Result<Vec<Neighbours>> {
 /// The callers of each query's symbols, from one search.
 fn callers_of(files: &Files, asked: &[Asked<'_>]) -> Result<Vec<Vec<Caller>>> {
     let targets = |&(file, query): &Asked<'_>| -> Vec<Target> {
-        query.symbols.iter().filter_map(|symbol| Target::find(file?, symbol)).collect()
+        query
+            .symbols
+            .iter()
+            .filter_map(|symbol| Target::find(file?, symbol, query.enough))
+            .collect()
     };
     let targets: Vec<Vec<Target>> = asked.par_iter().map(targets).collect();
     let all: Vec<&Target> = targets.iter().flatten().collect();

@@ -88,6 +88,7 @@ fn check(case: &'static str) -> Vec<String> {
                         path: path(name),
                         lines: vec![LineRange::line(number)],
                         symbols: Vec::new(),
+                        enough: None,
                     },
                     used,
                 )
@@ -110,6 +111,7 @@ fn check(case: &'static str) -> Vec<String> {
             path: tree.paths.iter().find(declares).expect(symbol).clone(),
             lines: Vec::new(),
             symbols: vec![symbol.to_owned()],
+            enough: None,
         }
     };
     let queries: Vec<Query> = uses
@@ -187,7 +189,12 @@ fn a_removed_name_is_used_only_where_an_import_leads_to_its_file() {
 #[test]
 fn a_local_leads_to_where_its_value_came_from() {
     let source = "struct Shard;\nfn read() -> Option<u8> {}\nfn unused() {}\nfn f(shards: &[Shard]) {\n    let (size, other) = (read().unwrap(), unused());\n    let size = read()?;\n    size + shards.len();\n}\n";
-    let query = Query { path: path("a.rs"), lines: vec![LineRange::line(7)], symbols: Vec::new() };
+    let query = Query {
+        path: path("a.rs"),
+        lines: vec![LineRange::line(7)],
+        symbols: Vec::new(),
+        enough: None,
+    };
     let answer = Hop::new(tree([("a.rs", source)])).follow(&[query]).unwrap().remove(0);
     assert_eq!(answer.definitions, []);
     assert_eq!(
@@ -199,7 +206,8 @@ fn a_local_leads_to_where_its_value_came_from() {
 #[test]
 fn an_explicit_receiver_is_not_an_argument() {
     let source = "class A:\n    def f(self, x): pass\nclass B(A):\n    def g(self):\n        A.f(self, 1)\n        self.f(1)\n        A().f(1)\n";
-    let query = Query { path: path("a.py"), lines: Vec::new(), symbols: vec!["A.f".into()] };
+    let query =
+        Query { path: path("a.py"), lines: Vec::new(), symbols: vec!["A.f".into()], enough: None };
     let callers = Hop::new(tree([("a.py", source)])).follow(&[query]).unwrap().remove(0).callers;
     let counts: Vec<u32> =
         callers.iter().map(|caller| caller.call.as_ref().unwrap().positional).collect();
@@ -245,6 +253,7 @@ fn cycles_and_long_chains_end() {
         path: path(file),
         lines: vec![LineRange::line(line)],
         symbols: Vec::new(),
+        enough: None,
     };
     let answers = hop.follow(&[query("a.py", 4), query("c.py", 3003)]).unwrap();
     assert_eq!(

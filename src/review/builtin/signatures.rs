@@ -44,6 +44,7 @@ pub(super) fn check(evidence: &Evidence, files: &[&FileChange]) -> Vec<Finding> 
             path: file.path.clone(),
             lines: Vec::new(),
             symbols: symbols.map(str::to_owned).collect(),
+            enough: None,
         }
     };
     let answers = evidence.hop.follow(&changed.iter().map(query).collect::<Vec<_>>());

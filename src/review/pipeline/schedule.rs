@@ -1,6 +1,6 @@
 //! Which call goes out next, and how many are under way.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::time::Instant;
 
@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
 use super::Pipeline;
-use crate::evidence::{ItemKind, Packet};
+use crate::evidence::Packet;
 use crate::finding::Event;
 use crate::review::asker::Unanswered;
 use crate::review::lens::Lens;
@@ -46,6 +46,7 @@ impl Pipeline<'_> {
         if !looks.is_empty() && self.job.plan.calls_at_once > 1 {
             tasks.spawn_on(self.look(looks.remove(0).1, steps.clone()), runtime);
         }
+        self.wait_for_history(misses);
         looks.extend(self.looks(misses, true));
         looks.sort_by_key(|(rank, look)| (*rank, look.answers.start));
         let mut looks: VecDeque<Look> = looks.into_iter().map(|(_, look)| look).collect();
@@ -92,6 +93,17 @@ impl Pipeline<'_> {
         }
     }
 
+    /// After a small edit in an editor, the blame that is at hand will do for the lens: a refuter
+    /// and the built-in checks get that of the newly removed lines.
+    fn wait_for_history(&self, misses: &[Vec<usize>]) {
+        let (evidence, plan) = (&self.job.evidence, &self.job.plan);
+        if !(plan.combines(misses, evidence.units.len()) && evidence.history.is_remembered()) {
+            let waiting = plan.lenses.iter().zip(misses).filter(|(lens, _)| lens.reads_history());
+            let units: BTreeSet<usize> = waiting.flat_map(|(_, units)| units).copied().collect();
+            evidence.load_history(&Vec::from_iter(units));
+        }
+    }
+
     fn look(&self, look: Look, steps: Steps) -> impl Future<Output = Finished> + use<> {
         let taken = step::taken_item(&self.job.taken, &look.packet, &self.job.evidence);
         let items = look.packet.items.iter().cloned().chain(taken).collect();
@@ -112,9 +124,7 @@ impl Pipeline<'_> {
         };
         let mut looks = Vec::new();
         for (lens, answers) in lenses {
-            let reads_history =
-                |kind: &ItemKind| matches!(kind, ItemKind::History | ItemKind::Related);
-            if lens.kinds.iter().any(reads_history) == with_history {
+            if lens.reads_history() == with_history {
                 let packets = evidence.pack(&misses[answers.start], lens.kinds, plan.packet_tokens);
                 let look = |packet| Look { lens: lens.clone(), answers: answers.clone(), packet };
                 looks.extend(packets.into_iter().map(look).enumerate());

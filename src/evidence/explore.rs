@@ -3,7 +3,7 @@
 //! They see only what [`Tree`](crate::change::Tree) offers, mask it, and keep each result short.
 
 use std::fmt::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use super::Sources;
 use super::hop::{Hop, Query};
 use crate::change::{LineRange, RepoPath, Text, digest};
 use crate::model::{ToolSpec, Tools};
+use crate::process::lock;
 use crate::{process, secrets};
 
 const MOST_LINES: u32 = 250;
@@ -45,7 +46,7 @@ impl Explorer {
 
     /// What the model has read so far.
     pub fn readings(&self) -> Vec<ToolUse> {
-        self.uses.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.uses).clone()
     }
 
     /// Whether each of these calls still gives what it gave, so that an answer that rests on them
@@ -254,7 +255,7 @@ impl Tools for Explorer {
         let work = process::blocking(move || {
             let result = explorer.run(&tool, &arguments);
             let used = ToolUse { tool, arguments, digest: digest([&result]) };
-            explorer.uses.lock().unwrap_or_else(PoisonError::into_inner).push(used);
+            lock(&explorer.uses).push(used);
             Ok(result)
         });
         work.await.unwrap_or_else(|error| format!("Error: {error:#}"))

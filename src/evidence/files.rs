@@ -1,7 +1,7 @@
 //! The files that evidence quotes: masked once, and told apart by their role.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 
@@ -9,6 +9,7 @@ use super::rows::{self, GAP};
 use super::{Item, ItemKind, Sources};
 use crate::change::{LineRange, RepoPath, Text, Tree};
 use crate::config::Globs;
+use crate::process::lock;
 use crate::secrets;
 use crate::syntax::{self, Language, Outline};
 
@@ -125,7 +126,7 @@ impl Files {
     }
 
     pub fn get(&self, path: &RepoPath) -> Option<Arc<Source>> {
-        let read = || self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = || lock(&self.read);
         if let Some(source) = read().get(path) {
             return source.clone();
         }
@@ -135,7 +136,7 @@ impl Files {
 
     /// Saves reading a file again whose text the snapshot holds.
     pub fn keep(&self, source: &Arc<Source>) {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut read = lock(&self.read);
         read.insert(source.path.clone(), Some(source.clone()));
     }
 

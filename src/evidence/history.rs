@@ -153,14 +153,8 @@ impl History {
         });
         let text: String =
             commits.iter().rev().map(|commit| format!("- {}", message(commit))).collect();
-        let why = "the branch's commit messages".into();
-        (!text.is_empty()).then_some(Item {
-            kind: ItemKind::Intent,
-            path: None,
-            range: None,
-            why,
-            text,
-        })
+        let why = "the branch's commit messages";
+        (!text.is_empty()).then(|| Item::unplaced(ItemKind::Intent, why, text))
     }
 
     /// The commits behind the lines that a unit changes or removes, by their share of the lines.

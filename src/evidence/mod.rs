@@ -30,7 +30,7 @@ use crate::git::Repo;
 
 pub use files::{Role, role};
 pub use history::{History, Partner};
-pub use neighbours::removed_names;
+pub use neighbours::{removed_names, words};
 pub use render::{render, tokens};
 
 use files::Files;
@@ -197,6 +197,11 @@ impl Evidence {
 }
 
 impl Item {
+    /// A text that stands in no file.
+    pub fn unplaced(kind: ItemKind, why: &str, text: String) -> Self {
+        Self { kind, path: None, range: None, why: why.to_owned(), text }
+    }
+
     /// Whether this shows at least the lines that `other` does.
     fn covers(&self, other: &Self) -> bool {
         let holds =

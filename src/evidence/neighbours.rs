@@ -69,7 +69,7 @@ pub fn removed_names(file: &FileChange) -> Vec<String> {
     names.filter(is_removed).map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$')
         .filter(|word| !word.is_empty())
 }

@@ -8,6 +8,7 @@ use super::rows::Row;
 use super::units::Shape;
 use super::{Evidence, Item, ItemKind, Packet, tokens};
 use crate::change::{LineRange, RepoPath};
+use crate::process::side_by_side;
 use crate::secrets;
 
 /// Models do worse as context grows, so evidence gets this much and a share of the units' size,
@@ -28,10 +29,7 @@ impl Evidence {
         }
         let mut files: Vec<_> = units.iter().map(|&unit| self.shapes[unit].file.index).collect();
         files.dedup();
-        std::thread::scope(|scope| {
-            scope.spawn(|| self.history.partners());
-            self.history.load_blames(files);
-        });
+        side_by_side(|| self.history.partners(), || self.history.load_blames(files));
     }
 
     /// Packs these units, each into one packet, with their evidence of these kinds. Of the blame,
@@ -71,12 +69,8 @@ impl Evidence {
 
     pub(super) fn intent(&self, most_tokens: u32) -> Vec<Item> {
         let given = self.sources.intent.iter().filter(|(_, text)| !text.trim().is_empty());
-        let given = given.map(|(label, text)| Item {
-            kind: ItemKind::Intent,
-            path: None,
-            range: None,
-            why: secrets::mask(label).into(),
-            text: secrets::mask(text).into(),
+        let given = given.map(|(label, text)| {
+            Item::unplaced(ItemKind::Intent, &secrets::mask(label), secrets::mask(text).into())
         });
         let items: Vec<Item> = given.chain(self.history.branch_messages()).collect();
         let mut items = render::share(&items, u32::MAX, most_tokens);

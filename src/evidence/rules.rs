@@ -70,12 +70,9 @@ impl Rules {
         let language = settings.review.language.iter().map(|name| format!("Answer in {name}."));
         let own: Vec<String> =
             settings.review.instructions.iter().cloned().chain(language).collect();
-        let own = (!own.is_empty()).then(|| Item {
-            kind: ItemKind::Rules,
-            path: None,
-            range: None,
-            why: "the user's instructions for this review".into(),
-            text: secrets::mask(&own.join("\n")).into(),
+        let own = (!own.is_empty()).then(|| {
+            let text = secrets::mask(&own.join("\n")).into();
+            Item::unplaced(ItemKind::Rules, "the user's instructions for this review", text)
         });
         let most_lines = settings.limits.rules_lines;
         let own = render::share(own.as_slice(), u32::MAX, packet_tokens / 8);

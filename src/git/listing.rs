@@ -174,6 +174,14 @@ impl Repo {
         text.lines().filter_map(|line| line.strip_prefix('?')).map(str::to_owned).collect()
     }
 
+    /// The id of the regular file that the index holds at `path`.
+    pub(super) fn staged_id(&self, path: &RepoPath) -> Result<Option<String>> {
+        let output =
+            self.git(&["ls-files", "-z", "-v", "--stage"]).paths([path.as_str()]).text()?;
+        let listed = output.split('\0').filter_map(parse_listed).find(|file| file.path == *path);
+        Ok(listed.filter(|file| file.mode.is_file()).and_then(|file| file.id))
+    }
+
     /// Whether `git add` would take a file of this name.
     pub(super) fn would_track(&self, path: &RepoPath) -> Result<bool> {
         let finished = self.git(&["check-ignore", "-q", &format!("./{path}")]).finish()?;

@@ -28,7 +28,7 @@ mod work_tree;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::{Context, Result, bail};
 
@@ -40,8 +40,9 @@ pub use snapshot::SnapshotOptions;
 pub use target::Target;
 pub use work_tree::Survey;
 
-use crate::change::{RepoPath, Tree};
+use crate::change::{RepoPath, Scope, Snapshot, Tree};
 use crate::config::Env;
+use crate::process::{lock, side_by_side};
 use blame::KnownBlame;
 use command::{Git, Launcher};
 use memo::Memo;
@@ -176,9 +177,24 @@ impl Repo {
 
     /// One file of a commit, as bytes. A link or a submodule is no file.
     pub fn blob(&self, commit: &str, path: &RepoPath) -> Result<Option<Vec<u8>>> {
-        const LIMIT: u64 = 64 << 20;
         let objects = self.objects();
-        let Some(id) = objects.file(commit, path)? else { return Ok(None) };
+        Self::whole(&objects, objects.file(commit, path)?, path)
+    }
+
+    /// A file as git holds it at the end of a change: in the index, or for a range of commits in
+    /// the last of them. Unlike a [`Tree`], this reads a file of secrets too.
+    pub fn tracked_blob(&self, snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+        match snapshot.scope {
+            Scope::WorkTree | Scope::Staged => {
+                Self::whole(&self.objects(), self.staged_id(path)?, path)
+            }
+            _ => self.blob(snapshot.head.as_deref().unwrap_or_default(), path),
+        }
+    }
+
+    fn whole(objects: &Objects, id: Option<String>, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+        const LIMIT: u64 = 64 << 20;
+        let Some(id) = id else { return Ok(None) };
         match objects.read(&id, LIMIT)? {
             Blob::Bytes(bytes) => Ok(Some(bytes)),
             Blob::TooLarge => bail!("{path} is larger than {} MB.", LIMIT >> 20),
@@ -212,21 +228,4 @@ impl Repo {
         let mut packs = packs.into_iter().flatten().flatten();
         packs.any(|file| file.path().extension().is_some_and(|ending| ending == "promisor"))
     }
-}
-
-/// What these locks guard are caches, which stay sound after a panic.
-fn lock<Value>(mutex: &Mutex<Value>) -> MutexGuard<'_, Value> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs both at once. They wait on child processes, so they do not belong on a pool of threads.
-fn side_by_side<First: Send, Second>(
-    first: impl FnOnce() -> First + Send,
-    second: impl FnOnce() -> Second,
-) -> (First, Second) {
-    std::thread::scope(|scope| {
-        let first = scope.spawn(first);
-        let second = second();
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
-    })
 }

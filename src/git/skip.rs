@@ -28,65 +28,16 @@ pub(super) fn limit(reason: impl Into<String>) -> Skip {
     Skip { reason: reason.into(), is_limit: true }
 }
 
+#[rustfmt::skip]
 pub(super) fn has_binary_name(path: &RepoPath) -> bool {
     matches!(
         path.extension().unwrap_or_default().to_ascii_lowercase().as_str(),
-        "png"
-            | "jpg"
-            | "jpeg"
-            | "gif"
-            | "bmp"
-            | "ico"
-            | "icns"
-            | "webp"
-            | "avif"
-            | "tiff"
-            | "psd"
-            | "mp3"
-            | "mp4"
-            | "mov"
-            | "avi"
-            | "mkv"
-            | "webm"
-            | "wav"
-            | "ogg"
-            | "flac"
-            | "pdf"
-            | "zip"
-            | "gz"
-            | "tgz"
-            | "bz2"
-            | "xz"
-            | "zst"
-            | "7z"
-            | "rar"
-            | "tar"
-            | "jar"
-            | "whl"
-            | "ttf"
-            | "otf"
-            | "woff"
-            | "woff2"
-            | "eot"
-            | "exe"
-            | "dll"
-            | "so"
-            | "dylib"
-            | "o"
-            | "class"
-            | "pyc"
-            | "wasm"
-            | "sqlite"
-            | "parquet"
-            | "onnx"
-            | "gguf"
-            | "safetensors"
-            | "docx"
-            | "xlsx"
-            | "pptx"
-            | "dmg"
-            | "iso"
-            | "apk"
+        "png" | "jpg" | "jpeg" | "gif" | "bmp" | "ico" | "icns" | "webp" | "avif" | "tiff" |
+        "psd" | "mp3" | "mp4" | "mov" | "avi" | "mkv" | "webm" | "wav" | "ogg" | "flac" | "pdf" |
+        "zip" | "gz" | "tgz" | "bz2" | "xz" | "zst" | "7z" | "rar" | "tar" | "jar" | "whl" |
+        "ttf" | "otf" | "woff" | "woff2" | "eot" | "exe" | "dll" | "so" | "dylib" | "o" |
+        "class" | "pyc" | "wasm" | "sqlite" | "parquet" | "onnx" | "gguf" | "safetensors" |
+        "docx" | "xlsx" | "pptx" | "dmg" | "iso" | "apk"
     )
 }
 

@@ -11,7 +11,7 @@ use crate::change::{RepoPath, Text};
 use crate::process;
 
 /// The coarsest clock of a file system. A file that changed within it may change again unseen.
-const TICK: Duration = Duration::from_secs(2);
+pub(super) const TICK: Duration = Duration::from_secs(2);
 
 /// Where a file's content is.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ use super::listing::{Difference, Differences, Entry, Listed, Mode, Version};
 use super::source::{Reader, Source};
 use super::{Repo, side_by_side};
 use crate::change::{RepoPath, Scope, Text};
+use crate::process::joined;
 
 /// How many overlooked files are compared with the disk, to tell the user that they are left out.
 const OVERLOOKED_COMPARED: usize = 100;
@@ -54,7 +55,7 @@ impl Repo {
             Ok((head, differences.unwrap_or_default()))
         };
         let surveyed = || match survey.0 {
-            Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Some(thread) => joined(thread.join()),
             None => self.survey(),
         };
         let (committed, surveyed) = side_by_side(committed, surveyed);

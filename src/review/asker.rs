@@ -1,7 +1,7 @@
 //! The one door to the models during a review. It counts what is spent, and shuts at the caps.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use tokio_util::sync::CancellationToken;
 
@@ -9,6 +9,7 @@ use crate::config::ReviewSettings;
 use crate::evidence;
 use crate::finding::{Call, Usage};
 use crate::model::{ErrorKind, Models, Reply, Request, Tools};
+use crate::process::lock;
 
 /// Why a step has no answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,6 +104,6 @@ impl Asker {
     }
 
     fn spent(&self) -> MutexGuard<'_, Spent> {
-        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.spent)
     }
 }

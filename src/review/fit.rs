@@ -33,54 +33,86 @@ fn step_of<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
     steps.filter(|&step| step > 1).min().unwrap_or(4).min(8)
 }
 
+/// How a file is indented.
+#[derive(Clone, Copy)]
+struct Indentation {
+    uses_tabs: bool,
+    /// The spaces that one level stands for.
+    step: usize,
+}
+
+impl Indentation {
+    /// In a file of tabs, a level is as many spaces as the new lines take for one.
+    fn of(text: &Text, old: &[&str], new: &[&str]) -> Self {
+        let mut lines = old.iter().copied().chain(text.lines());
+        let indented = lines.find(|line| line.starts_with([' ', '\t']));
+        let uses_tabs = indented.is_some_and(|line| line.starts_with('\t'));
+        let step = if uses_tabs { step_of(new.iter().copied()) } else { step_of(text.lines()) };
+        Self { uses_tabs, step }
+    }
+
+    /// The character that the file does not indent with.
+    fn foreign(self) -> char {
+        if self.uses_tabs { ' ' } else { '\t' }
+    }
+
+    fn depth(self, line: &str) -> usize {
+        indent_of(line).chars().map(|c| if c == '\t' { self.step } else { 1 }).sum()
+    }
+
+    fn shifted(self, line: &str, shift: isize) -> String {
+        let depth = self.depth(line).saturating_add_signed(shift);
+        let (tabs, spaces) =
+            if self.uses_tabs { (depth / self.step, depth % self.step) } else { (0, depth) };
+        format!("{}{}{}", "\t".repeat(tabs), " ".repeat(spaces), &line[indent_of(line).len()..])
+    }
+}
+
 /// Gives the lines the depth of those that they replace, and the file's kind of indentation.
-fn reindent(new: &[String], text: &Text, range: LineRange, quote: &str) -> Vec<String> {
+fn reindent(lines: &[String], text: &Text, range: LineRange, quote: &str) -> Vec<String> {
     let old: Vec<&str> = filled(text.slice(range).lines()).collect();
-    let (Some(old_first), Some(new_first)) = (old.first(), filled(new).next()) else {
-        return new.to_vec();
-    };
-    let indented =
-        old.iter().copied().chain(text.lines()).find(|line| line.starts_with([' ', '\t']));
-    let uses_tabs = indented.is_some_and(|line| line.starts_with('\t'));
-    let step = step_of(if uses_tabs { new.join("\n") } else { text.as_str().into() }.lines());
-    let width = |line: &str| -> usize {
-        indent_of(line).chars().map(|c| if c == '\t' { step } else { 1 }).sum()
-    };
-    let (wanted, given) = (width(old_first), width(new_first));
-    let quoted = filled(quote.lines()).next().map_or(wanted, width);
-    let keeps_first_line = old_first.trim() == new_first.trim();
-    let is_only_moved = old.iter().map(|line| line.trim()).eq(filled(new).map(|line| line.trim()));
-    let is_foreign = new_first.starts_with(if uses_tabs { ' ' } else { '\t' });
-    // A replacement that stands at another depth than a faithful quote means to, unless it is flush left.
-    let is_deliberate = quoted == wanted
-        && !is_foreign
-        && given > 0
-        && (is_only_moved || !keeps_first_line && given.abs_diff(wanted) % step == 0);
-    let shift = if is_deliberate { 0 } else { wanted as isize - given as isize };
-    // Trimming the whole string takes the indentation of its first line alone.
-    let rest: Vec<&String> = filled(new).skip(1).collect();
-    let opens_block = new_first.trim_end().ends_with([':', '{', '(', '[']);
-    let old_depth = old.iter().map(|line| width(line)).min().unwrap_or(0);
-    let second_depth = wanted + if opens_block { step } else { 0 };
-    let keeps_a_line = rest.iter().any(|line| old[1..].contains(&line.as_str()));
-    let only_first_was_trimmed = given == 0
-        && rest.iter().all(|line| width(line) >= old_depth)
-        && (keeps_a_line || rest.first().is_some_and(|second| width(second) >= second_depth));
-    let mut is_first = true;
+    let new: Vec<&str> = filled(lines.iter().map(String::as_str)).collect();
+    if old.is_empty() || new.is_empty() {
+        return lines.to_vec();
+    }
+    let style = Indentation::of(text, &old, &new);
+    let offset = style.depth(old[0]) as isize - style.depth(new[0]) as isize;
+    let first = if moves_on_purpose(style, &old, &new, quote) { 0 } else { offset };
+    let rest = if only_first_was_trimmed(style, &old, &new) { 0 } else { first };
+    let mut next_shift = first;
     let place = |line: &String| {
         if line.trim().is_empty() {
             return String::new();
         }
-        let stays = !std::mem::take(&mut is_first) && only_first_was_trimmed;
-        let is_own_kind = !indent_of(line).contains(if uses_tabs { ' ' } else { '\t' });
-        if (stays || shift == 0) && (is_own_kind || old.contains(&line.as_str())) {
-            return line.clone();
-        }
-        let depth = width(line).saturating_add_signed(if stays { 0 } else { shift });
-        let (tabs, spaces) = if uses_tabs { (depth / step, depth % step) } else { (0, depth) };
-        format!("{}{}{}", "\t".repeat(tabs), " ".repeat(spaces), &line[indent_of(line).len()..])
+        let shift = std::mem::replace(&mut next_shift, rest);
+        let is_native = !indent_of(line).contains(style.foreign()) || old.contains(&line.as_str());
+        if shift == 0 && is_native { line.clone() } else { style.shifted(line, shift) }
     };
-    new.iter().map(place).collect()
+    lines.iter().map(place).collect()
+}
+
+/// A replacement that stands at another depth than a faithful quote means to, unless it is flush
+/// left. Here and below, `old` and `new` hold some lines, and no blank ones.
+fn moves_on_purpose(style: Indentation, old: &[&str], new: &[&str], quote: &str) -> bool {
+    let (wanted, given) = (style.depth(old[0]), style.depth(new[0]));
+    let is_faithful = filled(quote.lines()).next().is_none_or(|line| style.depth(line) == wanted);
+    let is_only_moved = old.iter().map(|line| line.trim()).eq(new.iter().map(|line| line.trim()));
+    let starts_anew = old[0].trim() != new[0].trim() && given.abs_diff(wanted) % style.step == 0;
+    is_faithful
+        && given > 0
+        && !new[0].starts_with(style.foreign())
+        && (is_only_moved || starts_anew)
+}
+
+/// Trimming a whole string takes the indentation of its first line alone.
+fn only_first_was_trimmed(style: Indentation, old: &[&str], new: &[&str]) -> bool {
+    let shallowest = old.iter().map(|line| style.depth(line)).min().unwrap_or(0);
+    let opens_block = new[0].trim_end().ends_with([':', '{', '(', '[']);
+    let second_depth = style.depth(old[0]) + if opens_block { style.step } else { 0 };
+    let keeps_a_line = new[1..].iter().any(|line| old[1..].contains(line));
+    style.depth(new[0]) == 0
+        && new[1..].iter().all(|line| style.depth(line) >= shallowest)
+        && (keeps_a_line || new.get(1).is_some_and(|line| style.depth(line) >= second_depth))
 }
 
 /// The numbers of lines at the start and at the end that may only repeat those around `range`, the

@@ -102,11 +102,13 @@ fn rewrites_all(line: &str, part: &str, replacement: &str) -> bool {
 }
 
 fn without_fence<'a>(replacement: &'a str, file: &Text) -> &'a str {
-    let fenced = replacement.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    match fenced.and_then(|rest| rest.split_once('\n')) {
-        Some((_, code)) if !file.as_str().contains("```") => code,
-        _ => replacement,
-    }
+    if file.as_str().contains("```") { replacement } else { unfenced(replacement) }
+}
+
+/// Some models wrap code in a fence, even inside JSON.
+pub fn unfenced(code: &str) -> &str {
+    let inner = || Some(code.trim().strip_prefix("```")?.strip_suffix("```")?.split_once('\n')?.1);
+    inner().unwrap_or(code)
 }
 
 fn is_placeholder(line: &str) -> bool {

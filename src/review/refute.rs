@@ -71,13 +71,7 @@ impl Hearing {
     pub fn request(&self, items: &[Item]) -> Request {
         let (string, verdict) =
             (json!({ "type": "string" }), reply::one_of(&["confirmed", "refuted"]));
-        let data = |why: &str, text: String| Item {
-            kind: ItemKind::Tool,
-            path: None,
-            range: None,
-            why: why.into(),
-            text,
-        };
+        let data = |why, text| Item::unplaced(ItemKind::Tool, why, text);
         let mut items = items.to_vec();
         let (system, properties) = match self {
             Self::Defect { finding, earlier, feedback } => {

@@ -16,7 +16,7 @@ use crate::model::{Reply, Request, Tools};
 use crate::process;
 
 /// A claim needs less than a packet does.
-const CLAIM_TOKENS: u32 = 8000;
+pub const CLAIM_TOKENS: u32 = 8000;
 
 /// What every step needs.
 #[derive(Clone)]
@@ -92,6 +92,6 @@ pub fn taken_item(taken: &[Place], packet: &Packet, evidence: &Evidence) -> Opti
         format!("{}:{}: {note}\n", place.path, place.range.start)
     };
     let text: String = taken.iter().filter(is_in_packet).take(MOST).map(line).collect();
-    let why = "already reported by the project's tools, so taken: do not repeat these".into();
-    (!text.is_empty()).then_some(Item { kind: ItemKind::Tool, path: None, range: None, why, text })
+    let why = "already reported by the project's tools, so taken: do not repeat these";
+    (!text.is_empty()).then(|| Item::unplaced(ItemKind::Tool, why, text))
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -11,6 +11,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::schema::{self, LASTING_TABLES, STEPS};
 use super::{Store, now, unique_mark};
+use crate::process::lock;
 
 pub(super) const FILE: &str = "store.sqlite";
 /// Is rewritten whenever [`FILE`] is made anew, which tells other processes to open it again.
@@ -74,7 +75,7 @@ impl Database {
         work: impl FnOnce(&Connection) -> Result<Output>,
     ) -> Result<Output> {
         // A panic in `work` rolls its transaction back, so the connection is still good.
-        let mut slot = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&self.open);
         if let Some(folder) = &self.folder
             && !slot.as_ref().is_some_and(|open| open.is_current(folder))
         {

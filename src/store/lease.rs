@@ -5,13 +5,14 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::Result;
 
 use super::Store;
 use super::database::explain;
 use crate::change::digest;
+use crate::process::lock;
 
 #[derive(Debug)]
 pub(super) enum Leases {
@@ -51,7 +52,7 @@ impl Store {
                 Ok(Some(Lease(Held::File { _lock: lock, stop_file })))
             }),
             Leases::Memory(flags) => {
-                let mut flags = flags.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut flags = lock(flags);
                 let held = flags.entry(name.to_owned()).or_default();
                 Ok((held.strong_count() == 0).then(|| {
                     let flag = Arc::default();
@@ -80,7 +81,7 @@ impl Store {
                 Ok(lock.is_none())
             }),
             Leases::Memory(flags) => {
-                let flags = flags.lock().unwrap_or_else(PoisonError::into_inner);
+                let flags = lock(flags);
                 let flag = flags.get(name).and_then(Weak::upgrade);
                 Ok(flag.map(|flag| flag.fetch_or(stop, Ordering::Relaxed)).is_some())
             }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use super::Outline;
 use super::bodies::Body;
 use crate::change::{RepoPath, Text};
+use crate::process::lock;
 
 /// How much parsed text one generation stands for. An outline takes ten times its text or more.
 const GENERATION_BYTES: usize = 2 << 20;
@@ -37,7 +38,7 @@ pub(super) fn slot(path: &RepoPath, text: &Text, unread: &[Body]) -> Slot {
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((text.as_str(), unread));
     let parsed = text.as_str().len() - unread.iter().map(Body::len).sum::<usize>();
     let version = Version { hash, bytes: parsed + size_of::<Outline>(), slot: Slot::default() };
-    CACHE.lock().unwrap_or_else(PoisonError::into_inner).slot(path, version)
+    lock(&CACHE).slot(path, version)
 }
 
 impl Cache {

@@ -145,12 +145,13 @@ impl Outline {
             let uses = |words: &[&str]| {
                 self.references.iter().any(|reference| words.contains(&&*reference.name))
             };
+            let is_declared_global =
+                |(_, symbol): (_, &Symbol)| symbol.is_local && symbol.origin == Origin::Alias;
             match (self.language, self.common_js_object()) {
                 (Language::Python, _) => {
                     symbols.top_level("__getattr__").next().is_some()
                         || uses(&["globals", "locals", "exec", "modules"])
-                        // A function may declare it as `global`.
-                        || symbols.named(name).any(|(_, symbol)| symbol.is_local && symbol.origin == Origin::Alias)
+                        || symbols.named(name).any(is_declared_global)
                 }
                 (_, Some(object)) => !symbols.all[object].bases.is_empty(),
                 // Each plain `exports.name = …` accounts for one use of the word.

@@ -194,3 +194,25 @@ fn damaged_source_still_gives_ranges_that_exist() {
         }
     }
 }
+
+#[test]
+fn a_sketch_has_every_item_and_the_inside_of_the_wanted_functions() {
+    let rust = "/// Doc.\nfn a() {\n    one();\n}\nimpl S {\n    #[test]\n    fn b() {\n        two(\"}\");\n    } fn c() { three() }\n}\n";
+    let go = "package p\n// Doc.\nfunc a() {\n\tone()\n}\nfunc (s S) b() int {\n\n\treturn two(`}`)\n}; var c = three()\n";
+    for (name, source) in [("a.rs", rust), ("a.go", go)] {
+        let (path, text) = (RepoPath::new(name).unwrap(), Text::new(source));
+        let whole = outline(&path, &text).unwrap();
+        for (line, called) in [(0, "three"), (4, "one three"), (8, "two three")] {
+            let sketch = sketch(&path, &text, |body| body.contains(line)).unwrap();
+            assert_eq!((&sketch.items, sketch.errors), (&whole.items, 0));
+            let calls = |outline: &Outline| -> Vec<_> {
+                let calls = outline.references.iter().filter(|own| own.call.is_some());
+                calls.map(|own| (own.name.clone(), own.line, own.column)).collect()
+            };
+            let mut expected = calls(&whole);
+            expected.retain(|(name, ..)| called.contains(name));
+            assert_eq!(calls(&sketch), expected);
+            assert_eq!(expected.len(), called.split(' ').count());
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Questions about the repository, answered with read-only tools.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use regex::Regex;
@@ -17,6 +17,7 @@ use crate::evidence::{self, Item, ItemKind, Sources};
 use crate::finding::{Event, Events, Usage};
 use crate::git::SnapshotOptions;
 use crate::model::{ModelError, Models, Request, Route, ToolSpec, Tools};
+use crate::process::lock;
 use crate::{process, secrets};
 
 const ROUTE: Route = Route::Medium;
@@ -85,7 +86,7 @@ impl Workspace {
             }),
         };
         let calls = Mutex::new(Vec::new());
-        let paid = |call| calls.lock().unwrap_or_else(PoisonError::into_inner).push(call);
+        let paid = |call| lock(&calls).push(call);
         let tools = Announced { explorer: explorer.clone(), events };
         let reply = models.complete_text(&request, Some(&tools), &paid, &cancel).await;
         let model = reply.as_ref().map_or_else(|_| models.name(ROUTE), |reply| reply.model.clone());
@@ -98,7 +99,7 @@ impl Workspace {
             Ok(_) => notices(&model, models.lacks_tools(ROUTE), &citations),
             Err(_) => Vec::new(),
         };
-        let calls = calls.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let calls = std::mem::take(&mut *lock(&calls));
         Ok(Answer { text, model, citations, notices, usage: Usage { calls, reused: 0 } })
     }
 
@@ -152,13 +153,7 @@ fn opening(
     question: &str,
     mut room: u32,
 ) -> Result<Vec<Item>> {
-    let item = |why: &str, text| Item {
-        kind: ItemKind::Related,
-        path: None,
-        range: None,
-        why: why.to_owned(),
-        text,
-    };
+    let item = |why: &str, text| Item::unplaced(ItemKind::Related, why, text);
     let read = |path: &RepoPath, range: LineRange| {
         let arguments = json!({ "path": path, "start_line": range.start, "end_line": range.end });
         item("may bear on the question", explorer.run("read", &arguments))

@@ -8,7 +8,7 @@ use super::{Request, Workspace};
 use crate::config::Depth;
 use crate::evidence::Sources;
 use crate::finding::{Event, Events, Place, Review};
-use crate::process::blocking;
+use crate::process::{blocking, joined};
 use crate::review::Job;
 use crate::review::prove::{self, Bench, Checked, Setup, Stage};
 use crate::runner::detect;
@@ -49,7 +49,7 @@ impl Checks {
             if !tests.is_finished() {
                 progress(&job.events, "Running the tests");
             }
-            (reviewed, tests.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            (reviewed, joined(tests.join()))
         });
         review.checks = [self.checked.runs, tests.runs].concat();
         prove::test_findings(&mut review, job, bench);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Workspace;
 use crate::change::{FileFormat, RepoPath, digest};
-use crate::finding::{Dropped, Finding, Outcome, Review};
+use crate::finding::{Dropped, Finding, Fix, Outcome, Review};
 use crate::store::Known;
 use crate::{process, report, secrets};
 
@@ -112,32 +112,47 @@ impl Workspace {
             let id = &known.finding.id;
             ensure!(known.outcome != Outcome::Applied, "The fix of {id} is already applied.");
             let open = review.as_deref().and_then(|review| review.finding(id));
-            let finding = open.with_context(|| format!("Finding {id} is not open. `prelook show --all` lists those that are."))?;
+            let Some(finding) = open else {
+                bail!("Finding {id} is not open. `prelook show --all` lists those that are.");
+            };
             let Some(fix) = &finding.fix else {
                 let why = finding.fix_withheld.as_deref().unwrap_or("none was suggested");
                 bail!("Finding {id} has no fix: {why}. Mend it by hand, or dismiss it.");
             };
-            let mut writes = Vec::new();
-            for path in fix.paths() {
-                let (content, format) = self.working_file(path)?;
-                let fixed = fix.apply(path, &content).with_context(|| {
-                    format!("The lines of {path} have changed since the review, so nothing was edited. Review again.")
-                })?;
-                let bytes = format.encode(&fixed).with_context(|| {
-                    format!("The encoding of {path} cannot hold the fix, so nothing was edited. Mend it by hand.")
-                })?;
-                writes.push((path.to_path(self.root()), bytes, format.encode(&content).unwrap_or_default()));
-            }
-            for (index, (file, bytes, _)) in writes.iter().enumerate() {
-                if let Err(error) = process::write_whole(file, bytes) {
-                    for (file, _, before) in &writes[..index] {
-                        process::write_whole(file, before).ok();
-                    }
-                    bail!("Cannot write {}: {error}. Nothing was edited.", file.display());
-                }
-            }
+            self.write_fix(fix)?;
             Ok(decide(review, known, Outcome::Applied))
         })
+    }
+
+    /// Edits all of its files, or none.
+    fn write_fix(&self, fix: &Fix) -> Result<()> {
+        let mut writes = Vec::new();
+        for path in fix.paths() {
+            let (content, format) = self.working_file(path)?;
+            let Some(fixed) = fix.apply(path, &content) else {
+                bail!(
+                    "The lines of {path} have changed since the review, so nothing was edited. \
+                     Review again."
+                );
+            };
+            let Some(bytes) = format.encode(&fixed) else {
+                bail!(
+                    "The encoding of {path} cannot hold the fix, so nothing was edited. Mend it \
+                     by hand."
+                );
+            };
+            let before = format.encode(&content).unwrap_or_default();
+            writes.push((path.to_path(self.root()), bytes, before));
+        }
+        for (index, (file, bytes, _)) in writes.iter().enumerate() {
+            if let Err(error) = process::write_whole(file, bytes) {
+                for (file, _, before) in &writes[..index] {
+                    process::write_whole(file, before).ok();
+                }
+                bail!("Cannot write {}: {error}. Nothing was edited.", file.display());
+            }
+        }
+        Ok(())
     }
 
     /// The rules file, and the text to append to it so that findings like this one stay away.

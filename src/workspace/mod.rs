@@ -16,7 +16,7 @@ mod unchanged;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
@@ -27,6 +27,7 @@ use crate::change::{RepoPath, Scope, Text};
 use crate::config::{Env, Overrides};
 use crate::finding::Place;
 use crate::git::Repo;
+use crate::process::lock;
 use crate::store::Store;
 
 /// Cloning is cheap.
@@ -108,7 +109,7 @@ impl Workspace {
 
     /// The store, opened at first use.
     pub fn store(&self) -> Result<Store> {
-        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut opened = lock(&self.opened);
         if let Some(store) = &opened.store {
             return Ok(store.clone());
         }
@@ -123,7 +124,7 @@ impl Workspace {
     }
 
     fn take_store_notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.opened.lock().unwrap_or_else(PoisonError::into_inner).notices)
+        std::mem::take(&mut lock(&self.opened).notices)
     }
 
     /// Names the current review in the store. A branch switch changes it.

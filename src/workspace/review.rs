@@ -129,7 +129,8 @@ impl Workspace {
             let (there, base) =
                 (if paths.is_empty() { "" } else { " in those paths" }, &snapshot.base.name);
             review.notices.push(format!(
-                "Nothing has changed{there} since {base}. Make a change, or name another target with `--base`."
+                "Nothing has changed{there} since {base}. Make a change, or name another \
+                 target with `--base`."
             ));
         }
     }

@@ -2,10 +2,11 @@
 
 use super::Request;
 use super::prepare::Prepared;
-use crate::change::{Snapshot, digest};
+use crate::change::{FileStatus, Snapshot, digest};
 use crate::config::CheckSettings;
 use crate::evidence::Sources;
 use crate::finding::Review;
+use crate::secrets;
 use crate::store::Store;
 
 /// A digest of this program, the settings, and both ends of the change. `None` if the snapshot does
@@ -23,7 +24,10 @@ pub(super) fn fingerprint(sources: &Sources, request: &Request) -> Option<String
     let files = files.iter().map(|file| {
         // A skipped file can still define what the change uses.
         let unread = file.skip.as_ref().and_then(|_| sources.tree.read(&file.path));
+        let is_leak = secrets::is_secret_file(&file.path) && file.status != FileStatus::Untracked;
+        let staged = is_leak.then(|| sources.repo.tracked_blob(&sources.snapshot, &file.path));
         digest([
+            &digest(staged.and_then(Result::ok).flatten()),
             file.path.as_str(),
             file.old_path().as_str(),
             unread.as_ref().unwrap_or(&file.new).as_str(),

@@ -153,6 +153,12 @@ fn an_added_secret_but_not_a_moved_or_made_up_one() {
     let project = Project::new(&[], &[]);
     project.write(".env", format!("A=1\nB={}\n", token(2)));
     assert!(raised(&project).is_empty());
+    project.git(&["add", ".env"]);
+    assert_eq!(raised(&project), ["P0 .env:2"]);
+    project.write(".env", "A=1\n");
+    project.git(&["add", ".env"]);
+    assert!(raised(&project).is_empty());
+    project.write(".env", format!("A=1\nB={}\n", token(2)));
     project.commit("Add settings", &[]);
     assert_eq!(raised(&project), ["P0 .env:2"]);
 }

@@ -211,7 +211,10 @@ fn passes_receiver(resolver: &mut Resolver, reference: &Reference, method: &Foun
 /// The references that have this name, or a name under which the file may import it.
 fn references_to<'a>(file: &'a File, name: &'a str) -> impl Iterator<Item = &'a Reference> {
     let symbols = file.symbols();
-    let imports_it = |value| matches!(symbols.expression(value), Expr::Member { name: own, .. } if symbols.word(own) == name);
+    let imports_it = |value| match symbols.expression(value) {
+        Expr::Member { name: own, .. } => symbols.word(own) == name,
+        _ => false,
+    };
     let aliases = symbols
         .all
         .iter()

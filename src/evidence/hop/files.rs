@@ -1,13 +1,14 @@
 //! The files of a tree, each read and parsed at first need.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use anyhow::Result;
 
 use super::modules::Manifests;
 use super::words;
 use crate::change::{RepoPath, Text, Tree};
+use crate::process::lock;
 use crate::syntax::{self, Language, Outline, Symbols};
 
 /// A larger file is a bundle or a table, and costs more to parse than it tells.
@@ -115,13 +116,13 @@ impl Files {
 
     pub fn get(&self, path: &RepoPath) -> Option<Arc<File>> {
         let file = self.peek(path);
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut read = lock(&self.read);
         read.entry(path.clone()).or_insert(file).clone()
     }
 
     /// Like `get`, for a file that is not worth keeping.
     pub fn peek(&self, path: &RepoPath) -> Option<Arc<File>> {
-        if let Some(file) = self.read.lock().unwrap_or_else(PoisonError::into_inner).get(path) {
+        if let Some(file) = lock(&self.read).get(path) {
             return file.clone();
         }
         let text = self
@@ -154,7 +155,7 @@ impl Files {
     /// The files of a language's family, right in a folder, that seem to declare a name.
     pub fn declaring_in(&self, folder: &str, language: Language, name: &str) -> Vec<Arc<File>> {
         let key = (folder.to_owned(), language.family(), name.to_owned());
-        let known = || self.declaring.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.declaring);
         if let Some(files) = known().get(&key) {
             return files.clone();
         }

@@ -7,25 +7,32 @@ use super::value::{Arguments, Value, Values};
 use crate::syntax::Language;
 
 /// Types that are used as the one thing that they hold.
-const WRAPPERS: &str = "Annotated Arc AsRef Awaitable Awaited Box ClassVar CompletableFuture Context Cow Final Future InstanceType \
-    Into Lazy LazyLock Mocked MockedObject MutexGuard Mutex NonNullable Nullable Omit OnceLock Option Optional Partial Pick Pin Promise PromiseLike \
-    Rc Readonly RefCell Required Result RwLock Task Type ValueTask shared_ptr type unique_ptr optional";
-const LISTS: &str = "Array ArrayList AsyncGenerator AsyncIterable AsyncIterableIterator AsyncIterator BTreeSet Collection Deque Generator HashSet \
-    ICollection IEnumerable IList IReadOnlyList IntoIterator Iterable IterableIterator Iterator List MutableList ReadonlyArray ReadonlySet Sequence \
-    Set Stream Vec VecDeque deque frozenset list set vector";
-const MAPS: &str = "BTreeMap Dict Dictionary HashMap IDictionary Map Mapping MutableMap MutableMapping OrderedDict ReadonlyMap Record \
-    WeakMap defaultdict dict map unordered_map";
+const WRAPPERS: &str = "Annotated Arc AsRef Awaitable Awaited Box ClassVar CompletableFuture \
+    Context Cow Final Future InstanceType Into Lazy LazyLock Mocked MockedObject MutexGuard \
+    Mutex NonNullable Nullable Omit OnceLock Option Optional Partial Pick Pin Promise \
+    PromiseLike Rc Readonly RefCell Required Result RwLock Task Type ValueTask shared_ptr type \
+    unique_ptr optional";
+const LISTS: &str = "Array ArrayList AsyncGenerator AsyncIterable AsyncIterableIterator \
+    AsyncIterator BTreeSet Collection Deque Generator HashSet ICollection IEnumerable IList \
+    IReadOnlyList IntoIterator Iterable IterableIterator Iterator List MutableList ReadonlyArray \
+    ReadonlySet Sequence Set Stream Vec VecDeque deque frozenset list set vector";
+const MAPS: &str = "BTreeMap Dict Dictionary HashMap IDictionary Map Mapping MutableMap \
+    MutableMapping OrderedDict ReadonlyMap Record WeakMap defaultdict dict map unordered_map";
 /// Functions whose result is used as their first argument is.
-const PASSING_FUNCTIONS: &str = "Ok Some assign cast copy deepcopy freeze from frozenset iter list make memo mocked new replace resolve reversed set \
-    sorted structuredClone tuple useCallback useContext wait_for append";
+const PASSING_FUNCTIONS: &str = "Ok Some assign cast copy deepcopy freeze from frozenset iter \
+    list make memo mocked new replace resolve reversed set sorted structuredClone tuple \
+    useCallback useContext wait_for append";
 /// Methods whose result is used as their receiver is.
-const PASSING_METHODS: &str = "Where ToList as_deref as_mut as_ref borrow borrow_mut catch clone cloned collect concat context copied copy default \
-    expect filter finally into_iter iter iter_mut lock map_err model_copy model_validate model_validate_json new ok ok_or ok_or_else orElseThrow rev reverse skip slice sort \
-    sorted stream take to_owned to_vec unwrap unwrap_or unwrap_or_default unwrap_or_else with_context";
-const ELEMENT_METHODS: &str = "First FirstOrDefault at find findLast first get get_mut last next peek pop popleft remove setdefault shift";
+const PASSING_METHODS: &str = "Where ToList as_deref as_mut as_ref borrow borrow_mut catch clone \
+    cloned collect concat context copied copy default expect filter finally into_iter iter \
+    iter_mut lock map_err model_copy model_validate model_validate_json new ok ok_or ok_or_else \
+    orElseThrow rev reverse skip slice sort sorted stream take to_owned to_vec unwrap unwrap_or \
+    unwrap_or_default unwrap_or_else with_context";
+const ELEMENT_METHODS: &str = "First FirstOrDefault at find findLast first get get_mut last next \
+    peek pop popleft remove setdefault shift";
 /// Methods that are given a closure, which gets each element.
-const VISITING_METHODS: &str = "Any Select all and_then any each every filter_map findIndex flatMap flat_map forEach for_each is_some_and map \
-    reduce retain some then";
+const VISITING_METHODS: &str = "Any Select all and_then any each every filter_map findIndex \
+    flatMap flat_map forEach for_each is_some_and map reduce retain some then";
 const OTHER_METHODS: &str = "entries enumerate items keys values values_mut";
 
 fn is_among(names: &str, name: &str) -> bool {

@@ -197,7 +197,10 @@ impl Resolver<'_> {
             _ => true,
         });
         // A file that only uses the name need not be parsed if another declares it.
-        sources.sort_by_cached_key(|source| !matches!(source, Value::File(other) if words::declares(other.text.as_str(), name)));
+        sources.sort_by_cached_key(|source| match source {
+            Value::File(other) => !words::declares(other.text.as_str(), name),
+            _ => true,
+        });
         let mut removed = Values::new();
         for source in &sources {
             match self.member(source, name) {

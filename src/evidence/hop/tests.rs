@@ -261,3 +261,23 @@ fn cycles_and_long_chains_end() {
         ["A", "v2999"]
     );
 }
+
+#[test]
+fn callers_are_found_under_another_name_and_no_further_than_is_enough() {
+    let user =
+        |import: &str, name: &str| format!("use crate::{import};\nfn f() {{\n    {name}();\n}}\n");
+    let hop = Hop::new(tree([
+        ("lib.rs", "mod a;\nmod b;\nmod c;\npub fn total() {\n}\n".to_owned()),
+        ("a.rs", user("total as sum", "sum")),
+        ("b.rs", user("total", "total")),
+        ("c.rs", user("total", "total")),
+        ("c_test.rs", user("total", "total")),
+    ]));
+    let found = |enough| {
+        let symbols = vec!["total".into()];
+        let query = Query { path: path("lib.rs"), lines: Vec::new(), symbols, enough };
+        places(&hop.follow(&[query]).unwrap()[0].callers).join(" ")
+    };
+    assert_eq!(found(None), "a.rs:3 b.rs:3 c.rs:3 c_test.rs:3");
+    assert_eq!(found(Some(Enough { callers: 1, tests: 1 })), "b.rs:3 c_test.rs:3");
+}

@@ -12,6 +12,7 @@ use crate::change::{FileChange, FileStatus, LineRange, Side};
 use crate::evidence::hop::Caller;
 use crate::evidence::{Evidence, Sources};
 use crate::finding::{Finding, Place};
+use crate::process::side_by_side;
 use crate::syntax::Language;
 
 /// Runs the checks that need no history. Blocks, for less than a second. The findings have no ids
@@ -35,12 +36,9 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
 
 /// Asks the questions that history raises. Blocks while git blames and logs.
 pub fn check_history(evidence: &Evidence) -> Vec<Finding> {
-    std::thread::scope(|scope| {
-        let partners = scope.spawn(|| past::partners_left_alone(evidence));
-        let mut findings = past::undone_fixes(evidence);
-        findings.extend(partners.join().unwrap_or_default());
-        findings
-    })
+    let (partners, undone) =
+        side_by_side(|| past::partners_left_alone(evidence), || past::undone_fixes(evidence));
+    [undone, partners].concat()
 }
 
 /// Files that were renamed and no more. The snapshot skips them, yet they too break imports.

@@ -7,6 +7,7 @@ use crate::change::{FileChange, FileStatus, Hunk, LineRange, Side, Text};
 use crate::evidence::{Evidence, Partner, Role, role};
 use crate::finding::{Finding, Kind, Place, Severity};
 use crate::git::{self, Commit};
+use crate::review::locate::squeeze;
 use crate::{secrets, syntax};
 
 /// How many bug-fix commits are opened to see what they put in.
@@ -63,10 +64,6 @@ fn is_bug_fix(subject: &str) -> bool {
     words().any(|word| FIXING.contains(&word)) && !words().any(is_cosmetic)
 }
 
-fn squeeze(line: &str) -> String {
-    line.split_whitespace().collect()
-}
-
 /// The lines that a hunk adds or removes, without spaces, comments and lone brackets.
 fn substance(text: &Text, hunk: &Hunk, side: Side) -> Vec<String> {
     let lines = hunk.range(side).into_iter().flat_map(|range| text.slice(range).lines());
@@ -121,7 +118,8 @@ fn undone(
         severity: Severity::P2,
         title: format!("Is it meant that this undoes the fix in {:.8}?", fix.id),
         body: format!(
-            "These lines go back to how they read before {:.8}, \"{subject:.200}\". Check that the bug cannot return.",
+            "These lines go back to how they read before {:.8}, \"{subject:.200}\". \
+            Check that the bug cannot return.",
             fix.id
         ),
         trigger: format!("The case that {:.8} fixed.", fix.id),
@@ -163,7 +161,10 @@ pub(super) fn partners_left_alone(evidence: &Evidence) -> Vec<Finding> {
             kind: Kind::Question,
             severity: Severity::P3,
             title: format!("Should `{left_alone}` change too?"),
-            body: format!("It changed in {together} of the last {commits} commits that changed `{changed}`, and this change leaves it alone."),
+            body: format!(
+                "It changed in {together} of the last {commits} commits that changed \
+                `{changed}`, and this change leaves it alone."
+            ),
             trigger: format!("Whatever keeps `{left_alone}` in step with this file."),
             also_at: vec![place],
             ..Finding::on(file, side, LineRange::line(line))

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{changed_lines, expects_failure, name_places, places};
 use crate::change::{FileChange, FileStatus, LineRange, RepoPath, Side};
 use crate::evidence::hop::Caller;
-use crate::evidence::{Evidence, Role, removed_names, role};
+use crate::evidence::{Evidence, Role, removed_names, role, words};
 use crate::finding::{Finding, Severity};
 use crate::syntax;
 
@@ -57,12 +57,7 @@ fn finding(file: &FileChange, name: &str, users: &[&Caller]) -> Finding {
     let old = syntax::old_outline(file);
     let top_level = || old.iter().flat_map(|old| &old.items).filter(|item| item.parent.is_none());
     let is_removed = |line: &u32| file.touches(Side::Old, LineRange::line(*line));
-    let mentions = |&line: &u32| {
-        file.old
-            .line(line)
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| word == name)
-    };
+    let mentions = |&line: &u32| words(file.old.line(line)).any(|word| word == name);
     let declared = top_level().find(|item| item.name == name).map(|item| item.name_line);
     let line =
         declared.filter(is_removed).or_else(|| changed_lines(file, Side::Old).find(mentions));
@@ -98,7 +93,8 @@ fn finding(file: &FileChange, name: &str, users: &[&Caller]) -> Finding {
         severity: if matters { Severity::P1 } else { Severity::P2 },
         title: format!("{what}, but `{user}` still uses it"),
         body: format!(
-            "`{}` no longer offers `{name}`, which is still expected at {}. Update each use, or keep the name.",
+            "`{}` no longer offers `{name}`, which is still expected at {}. Update \
+            each use, or keep the name.",
             file.old_path(),
             name_places(users)
         ),

@@ -1,6 +1,8 @@
 //! A credential that the change adds.
 
-use crate::change::{FileChange, FileStatus, LineRange, RepoPath, Side, Text};
+use anyhow::Result;
+
+use crate::change::{FileChange, FileStatus, LineRange, Side, Text};
 use crate::evidence::{Evidence, Role, role};
 use crate::finding::{Finding, Severity};
 use crate::secrets::{self, MASK, Secret};
@@ -26,13 +28,13 @@ pub(super) fn in_text(file: &FileChange, all: &[&FileChange]) -> Vec<Finding> {
     found.iter().filter_map(finding).take(MOST).collect()
 }
 
-/// Files such as `.env` are never read for a review, but one that the branch commits is a leak.
+/// Files such as `.env` are never read for a review, but one that is staged or committed is a leak.
 pub(super) fn in_secret_files(evidence: &Evidence) -> Vec<Finding> {
     let (repo, snapshot) = (&evidence.sources.repo, &evidence.sources.snapshot);
-    let read = |commit: &str, path: &RepoPath| Text::decode(&repo.blob(commit, path).ok()??);
+    let decode = |blob: Result<Option<Vec<u8>>>| Text::decode(&blob.ok()??);
     let finding = |file: &FileChange| {
-        let text = read(snapshot.head.as_ref()?, &file.path)?;
-        let old = read(&snapshot.base.commit, file.old_path()).unwrap_or_default();
+        let text = decode(repo.tracked_blob(snapshot, &file.path))?;
+        let old = decode(repo.blob(&snapshot.base.commit, file.old_path())).unwrap_or_default();
         let found = secrets::find_sure(text.as_str());
         let secret = found.iter().find(|secret| !old.as_str().contains(secret.value))?;
         let finding = Finding::at(&file.path, &text, LineRange::line(secret.line));

@@ -23,6 +23,7 @@ use super::{builtin, overview, units};
 use crate::change::digest;
 use crate::evidence::Evidence;
 use crate::finding::{CoverageStatus, Dropped, Event, Events, Finding, Place, Review};
+use crate::process::joined;
 use crate::store::{Run, Store};
 use schedule::Look;
 
@@ -114,8 +115,7 @@ pub fn run(job: &Job, runtime: &Handle) -> (Review, Run) {
             let steps = Steps { evidence, asker, packet_tokens };
             pipeline.ask(&misses, &steps, runtime, || beside = Some(scope.spawn(history)));
         }
-        let joined = beside.map_or_else(|| Ok(history()), |thread| thread.join());
-        joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        beside.map_or_else(history, |thread| joined(thread.join()))
     });
     pipeline.enter_built_in(questions.into_iter().filter(|_| !settings.problems_only).collect());
     pipeline.finish()

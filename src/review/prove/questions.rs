@@ -13,7 +13,9 @@ use crate::evidence::{self, Item, ItemKind, Role};
 use crate::finding::Finding;
 use crate::model::{Request, Route, Tools};
 use crate::review::cache::Basis;
+use crate::review::fix::unfenced;
 use crate::review::refute::{self, Hearing, Verdict};
+use crate::review::step::CLAIM_TOKENS;
 use crate::review::{lens, reply};
 use crate::secrets;
 
@@ -21,7 +23,6 @@ const PROOF: &str = include_str!("../prompts/proof.md");
 const AUDIT: &str = include_str!("../prompts/audit.md");
 
 const AUTHOR: Route = Route::Heavy { attempt: 0 };
-const CLAIM_TOKENS: u32 = 8000;
 const PACKAGE_FILES: [&str; 4] = ["Cargo.toml", "go.mod", "package.json", "pyproject.toml"];
 const OPENING_LINES: u32 = 30;
 const OPENING_CHARS: usize = 1200;
@@ -75,9 +76,11 @@ impl<'a> Questions<'a> {
         ]);
         bench.remembered(key, || {
             let mut items = [self.items(), &self.conventions(), &[self.claim()]].concat();
-            let mut task = format!("The test will be run from the repository's root as: {command}\n");
+            let mut task =
+                format!("The test will be run from the repository's root as: {command}\n");
             if self.finding.fix.is_none() {
-                task += "It must pass on the code from before the change, so use only what existed then too.\n";
+                task += "It must pass on the code from before the change, so use only what \
+                    existed then too.\n";
             }
             task += &match earlier {
                 None => "Write the test.".into(),
@@ -95,7 +98,8 @@ impl<'a> Questions<'a> {
                 schema_name: "proof",
                 schema: reply::object(json!({ "path": string, "content": string })),
             })?;
-            let field = |name: &str| reply[name].as_str().context("the model's reply holds no test");
+            let field =
+                |name: &str| reply[name].as_str().context("the model's reply holds no test");
             let content = secrets::mask(unfenced(field("content")?)).into_owned();
             Ok(Test { path: field("path")?.trim().into(), content })
         })
@@ -226,18 +230,10 @@ impl<'a> Questions<'a> {
         let opening = |path: &RepoPath| {
             let text = tree.read(path).filter(|text| text.line_count() > 0)?;
             let range = LineRange::new(1, text.line_count().min(OPENING_LINES));
-            let lines = secrets::mask(text.as_str())
-                .lines()
-                .take(range.len() as usize)
-                .collect::<Vec<_>>()
-                .join("\n");
-            let item = data("how this file begins", lines.chars().take(OPENING_CHARS).collect());
-            Some(Item {
-                kind: ItemKind::Related,
-                path: Some(path.clone()),
-                range: Some(range),
-                ..item
-            })
+            let masked = secrets::masked(&text);
+            let lines = masked.slice(range).trim_end_matches('\n').chars().take(OPENING_CHARS);
+            let item = Item::unplaced(ItemKind::Related, "how this file begins", lines.collect());
+            Some(Item { path: Some(path.clone()), range: Some(range), ..item })
         };
         let names: String =
             tests.iter().take(MOST_TEST_FILES).map(|path| format!("{path}\n")).collect();
@@ -253,17 +249,10 @@ impl<'a> Questions<'a> {
 }
 
 fn data(why: &str, text: String) -> Item {
-    Item { kind: ItemKind::Tool, path: None, range: None, why: why.into(), text }
+    Item::unplaced(ItemKind::Tool, why, text)
 }
 
 fn ran(why: &str, test: &Test, output: &str) -> Vec<Item> {
     let output = (!output.is_empty()).then(|| data("what it printed", output.into()));
     [data(why, format!("{}\n{}", test.path, test.content))].into_iter().chain(output).collect()
-}
-
-/// Some models wrap a file in a code fence, even inside JSON.
-fn unfenced(content: &str) -> &str {
-    let inner =
-        || Some(content.trim().strip_prefix("```")?.strip_suffix("```")?.split_once('\n')?.1);
-    inner().unwrap_or(content)
 }

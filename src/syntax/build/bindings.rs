@@ -155,13 +155,14 @@ impl<'a> Builder<'a> {
             let found = self.rule(parameter, Role::Parameter);
             let part = |part| found.and_then(|found| found.first(part));
             let patterns = found.map_or_else(|| vec![parameter], |found| found.all("pattern"));
-            let kind = match () {
-                _ if part("keywords").is_some() => ParameterKind::KeywordRest,
-                _ if part("rest").is_some() => ParameterKind::Rest,
-                _ if part("keyword").is_some() || is_after_rest && self.row.is_indented => {
-                    ParameterKind::KeywordOnly
-                }
-                _ => ParameterKind::Plain,
+            let kind = if part("keywords").is_some() {
+                ParameterKind::KeywordRest
+            } else if part("rest").is_some() {
+                ParameterKind::Rest
+            } else if part("keyword").is_some() || is_after_rest && self.row.is_indented {
+                ParameterKind::KeywordOnly
+            } else {
+                ParameterKind::Plain
             };
             is_after_rest |= kind == ParameterKind::Rest;
             if part("slash").is_some() {

@@ -80,15 +80,16 @@ impl<'a> Builder<'a> {
         let parent = context.item.map(|item| &self.items[item as usize]);
         let owner = symbol.owner.map(|owner| &self.symbols.all[owner]);
         let is_data = matches!(symbol.kind, ItemKind::Variable | ItemKind::Field);
-        let is_inside = parent.is_some_and(|parent| {
+        let is_in_code = parent.is_some_and(|parent| {
             !matches!(parent.kind, ItemKind::Type | ItemKind::Extension | ItemKind::Module)
-        }) || owner
-            .is_some_and(|owner| owner.item.is_none() && owner.kind != ItemKind::Extension)
-            || context.is_local
-                && (is_data && owner.is_none()
-                    || parent
-                        .is_some_and(|parent| parent.kind != ItemKind::Module && owner.is_none()));
-        if is_inside || symbol.name.is_empty() {
+        });
+        let is_in_object =
+            owner.is_some_and(|owner| owner.item.is_none() && owner.kind != ItemKind::Extension);
+        // A local function or type is an item only in a group of tests, or outside every item.
+        let is_local = context.is_local
+            && owner.is_none()
+            && (is_data || parent.is_some_and(|parent| parent.kind != ItemKind::Module));
+        if is_in_code || is_in_object || is_local || symbol.name.is_empty() {
             return;
         }
         let header = nodes.slice(nodes[outer].bytes.start..nodes[name].bytes.start);

@@ -1,11 +1,12 @@
 //! The modules of JavaScript and TypeScript: relative paths, `paths` in `tsconfig.json`, and the
 //! packages of a workspace.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 
 use crate::evidence::hop::files::{File, Files, ancestors, join};
+use crate::process::lock;
 
 const EXTENSIONS: [&str; 9] = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "d.ts"];
 const OUTPUT_FOLDERS: [&str; 6] = ["dist", "lib", "build", "out", "esm", "cjs"];
@@ -106,8 +107,7 @@ fn path_settings(files: &Files, folder: &str) -> Arc<PathSettings> {
     let Some(path) = candidates.find(|path| files.find(path).is_some()) else {
         return Arc::default();
     };
-    let mut known =
-        files.layout.manifests.typescript.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = lock(&files.layout.manifests.typescript);
     known.entry(path.clone()).or_insert_with(|| Arc::new(read_path_settings(files, path))).clone()
 }
 

@@ -192,10 +192,8 @@ impl Explorer {
 
     fn log(&self, path: Option<&str>) -> Result<String> {
         let paths = Vec::from_iter(inside(path)?);
-        let commits = match &self.sources.snapshot.head {
-            Some(head) => self.sources.repo.log(head, &paths, MOST_COMMITS)?,
-            None => Vec::new(),
-        };
+        let head = self.sources.snapshot.head.as_deref().unwrap_or_default();
+        let commits = self.sources.repo.log(head, &paths, MOST_COMMITS)?;
         let lines = commits.iter().map(|(commit, _)| {
             let message =
                 secrets::mask(&format!("{}\n{}", commit.subject, commit.body)).into_owned();

@@ -18,8 +18,6 @@ const BLAMES_AT_ONCE: usize = 4;
 /// No further blame starts after this long.
 const BLAME_TIME: Duration = Duration::from_secs(2);
 const LOGGED_COMMITS: usize = 300;
-/// A commit with more files than this says nothing about which belong together.
-const SWEEPING: usize = 12;
 
 pub struct History {
     repo: Repo,
@@ -108,16 +106,16 @@ impl History {
             let paths: Vec<RepoPath> = existed().map(|file| file.old_path().clone()).collect();
             let log =
                 (!paths.is_empty()).then(|| self.repo.log(&base.commit, &paths, LOGGED_COMMITS));
-            let mut log = log.and_then(Result::ok).unwrap_or_default();
-            log.retain(|(commit, _)| !is_upkeep(&commit.subject));
+            let log = log.and_then(Result::ok).unwrap_or_default();
+            let log: Vec<_> =
+                log.iter().filter(|(commit, _)| !is_upkeep(&commit.subject)).collect();
             let is_touched = |path: &RepoPath| {
                 files.iter().any(|file| file.path == *path || file.old_path() == path)
             };
             let mut partners = Vec::new();
             for file in existed() {
                 let commits = log.iter().map(|(_, paths)| paths);
-                let commits =
-                    commits.filter(|all| all.len() <= SWEEPING && all.contains(file.old_path()));
+                let commits = commits.filter(|all| all.contains(file.old_path()));
                 let commits: Vec<_> = commits.take(RECENT).collect();
                 let mut counts: BTreeMap<&RepoPath, usize> = BTreeMap::new();
                 for path in commits.iter().copied().flatten() {

@@ -47,7 +47,7 @@ impl Repo {
             });
             known = KnownBlame { asked: ranges.to_vec(), runs: [known.runs, runs].concat() };
             if is_whole && self.is_fixed(commit) {
-                let bytes = known.runs.iter().map(|(_, commit)| 200 + commit.body.len()).sum();
+                let bytes = known.runs.iter().map(|(_, commit)| commit.bytes()).sum();
                 self.0.known.blames.keep(key, known.clone(), bytes);
             }
         }

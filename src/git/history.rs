@@ -12,12 +12,24 @@ use crate::change::RepoPath;
 
 /// History only adds to the evidence, so a review does not wait long for it.
 const PATIENCE: Duration = Duration::from_millis(1500);
+/// A commit with more files than this says nothing about which belong together.
+const SWEEPING: usize = 12;
+
+/// Commits with their files, newest first.
+pub type Log = Arc<[(Commit, Vec<RepoPath>)]>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
     pub id: String,
     pub subject: String,
     pub body: String,
+}
+
+impl Commit {
+    /// About the memory that it takes.
+    pub(super) fn bytes(&self) -> usize {
+        200 + self.subject.len() + self.body.len()
+    }
 }
 
 impl Repo {
@@ -38,43 +50,36 @@ impl Repo {
     }
 
     /// The newest commits up to `commit` that touched any of `paths` (any at all, if empty), each
-    /// with every file that it touched. Without merges; bounded in time.
-    pub fn log(
-        &self,
-        commit: &str,
-        paths: &[RepoPath],
-        limit: usize,
-    ) -> Result<Vec<(Commit, Vec<RepoPath>)>> {
+    /// with every file that it touched, or with none if it was sweeping. Without merges; bounded in
+    /// time.
+    pub fn log(&self, commit: &str, paths: &[RepoPath], limit: usize) -> Result<Log> {
         if commit.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Log::default());
         }
         let files = ["--name-only", "--full-diff", "--no-renames", "--root", "-O/dev/null"];
         let log = self.log_of(limit).args(files).args(["--end-of-options", commit]);
-        let (output, is_whole) =
-            self.remembered_walk(commit, log.paths(paths.iter().map(RepoPath::as_str)))?;
-        let mut commits = parse_log(&output);
-        if !is_whole {
+        let log = log.paths(paths.iter().map(RepoPath::as_str));
+        let key = log.arguments();
+        if let Some(known) = self.0.known.logs.get(&key) {
+            return Ok(known);
+        }
+        let finished = walk(log)?;
+        let mut commits = parse_log(&finished.output);
+        if !finished.succeeded() {
             // Its list of files may have been cut short.
             commits.pop();
         }
         let cut_off = self.shallow_commits();
         commits.retain(|(commit, _)| !cut_off.contains(&commit.id));
-        Ok(commits)
-    }
-
-    /// Runs a walk through the history of `commit`, unless its output is remembered. Gives what it
-    /// printed, and whether that is all.
-    fn remembered_walk(&self, commit: &str, git: Git) -> Result<(Arc<[u8]>, bool)> {
-        let key = git.arguments();
-        if let Some(output) = self.0.known.logs.get(&key) {
-            return Ok((output, true));
+        for (_, files) in commits.iter_mut().filter(|(_, files)| files.len() > SWEEPING) {
+            *files = Vec::new();
         }
-        let finished = walk(git)?;
-        let (is_whole, output) = (finished.succeeded(), Arc::<[u8]>::from(finished.output));
-        if is_whole && self.is_fixed(commit) {
-            self.0.known.logs.keep(key, output.clone(), output.len());
+        let log = Log::from(commits);
+        if finished.succeeded() && self.is_fixed(commit) {
+            let bytes = log.iter().map(|(commit, files)| commit.bytes() + 100 * files.len()).sum();
+            self.0.known.logs.keep(key, log.clone(), bytes);
         }
-        Ok((output, is_whole))
+        Ok(log)
     }
 
     /// Whether `commit` will always have the history that it has now.
@@ -98,7 +103,10 @@ impl Repo {
     fn formatted_log(&self) -> Git {
         let plain = ["--no-show-signature", "--no-color", "--no-notes", "--encoding=UTF-8"];
         let format = ["log", "-z", "--format=%x00%H%x00%s%x00%b"];
-        self.0.launcher.git_with(&["log.follow=false"], &format).args(plain)
+        self.0
+            .launcher
+            .git_with(&["log.follow=false", "core.deltaBaseCacheLimit=16m"], &format)
+            .args(plain)
     }
 }
 

@@ -34,7 +34,7 @@ use anyhow::{Context, Result, bail};
 
 pub use blame::Blame;
 pub use diff::hunks;
-pub use history::Commit;
+pub use history::{Commit, Log};
 pub use manifest::Manifest;
 pub use snapshot::SnapshotOptions;
 pub use target::Target;
@@ -70,7 +70,7 @@ struct Shared {
 struct Known {
     objects: Arc<KnownObjects>,
     /// By their arguments.
-    logs: Memo<Arc<[u8]>, 1>,
+    logs: Memo<Log, 2>,
     /// By commit and path.
     blames: Memo<KnownBlame, 1>,
     sieves: Sieves,

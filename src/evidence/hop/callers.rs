@@ -31,6 +31,8 @@ pub(super) struct Target {
     ids: Vec<usize>,
     /// The name by which it is used.
     name: String,
+    /// What a file that uses it must hold: as a rule, the name.
+    spelling: String,
     /// The type that it is a member of.
     owner: Option<String>,
     is_constructor: bool,
@@ -57,11 +59,24 @@ impl Target {
         let name = owner.take_if(|_| is_constructor).unwrap_or_else(|| found.symbol().name.clone());
         ids.extend(found.symbol().owner.filter(|_| is_constructor));
         let is_exported = is_constructor || found.item()?.is_exported || file.is_script();
+        // `new` stands in most files of a project, and `Cart::new` in just the right ones.
+        let signature =
+            file.text.slice(LineRange::new(found.item()?.name_line, found.item()?.signature.end));
+        let is_called_by_path = file.language == Language::Rust
+            && found.symbol().is_callable()
+            && !words::mentions(signature, "self");
+        let spelling = match &owner {
+            Some(owner) if is_called_by_path && !words::is_distinctive(&name) => {
+                format!("{owner}::{name}")
+            }
+            _ => name.clone(),
+        };
         Some(Self {
             label: label.to_owned(),
             file: file.clone(),
             ids,
             name,
+            spelling,
             owner,
             is_constructor,
             is_exported,
@@ -73,7 +88,15 @@ impl Target {
     pub fn words(&self) -> impl Iterator<Item = String> {
         let is_private = !self.is_exported
             && matches!(self.file.language.modules(), Modules::Node | Modules::Packages);
-        std::iter::once(&self.name).chain(&self.owner).filter(move |_| !is_private).cloned()
+        // The resolver takes no other name from a search.
+        let owner = self.owner.iter().filter(|owner| words::is_distinctive(owner));
+        std::iter::once(&self.spelling).chain(owner).filter(move |_| !is_private).cloned()
+    }
+
+    /// A function that uses it holds one of these.
+    pub fn signs(&self) -> impl Iterator<Item = String> {
+        let within_type = (self.spelling != self.name).then(|| format!("Self::{}", self.name));
+        std::iter::once(self.spelling.clone()).chain(within_type)
     }
 
     /// Whether these hold as many of the best kind, among tests or among other code, as are wanted.
@@ -92,12 +115,22 @@ impl Target {
     }
 
     /// The other files that are worth parsing, best first: those of code, and those of tests.
-    fn candidates<'a>(&'a self, hits: &'a Hits) -> (Vec<&'a RepoPath>, Vec<&'a RepoPath>) {
+    fn candidates<'a>(
+        &self,
+        files: &Files,
+        hits: &'a Hits,
+    ) -> (Vec<&'a RepoPath>, Vec<&'a RepoPath>) {
         let own = &self.file.path;
         let is_near_only = !self.is_exported && self.file.language == Language::Go;
-        let has_owner = |path| self.owner.as_ref().is_none_or(|owner| hits.has(owner, path));
+        let has_owner = |path| match &self.owner {
+            Some(owner) if words::is_distinctive(owner) => hits.has(owner, path),
+            Some(owner) => {
+                files.peek(path).is_some_and(|file| words::mentions(file.text.as_str(), owner))
+            }
+            None => true,
+        };
         let mut hit: Vec<_> =
-            hits.of(&self.name).filter(|_| self.words().next().is_some()).collect();
+            hits.of(&self.spelling).filter(|_| self.words().next().is_some()).collect();
         // A file may get an instance without naming its type, but a common name is not worth the look.
         let is_rare = words::is_distinctive(&self.name) || hit.len() <= MAX_FILES;
         hit.retain(|&(path, mention)| {
@@ -107,7 +140,7 @@ impl Target {
                 && (!is_near_only || path.folder() == own.folder())
                 && (is_rare || has_owner(path))
         });
-        hit.sort_by_key(|&(path, mention)| {
+        hit.sort_by_cached_key(|&(path, mention)| {
             (
                 mention.declares && self.owner.is_none(),
                 !mention.calls,
@@ -243,7 +276,7 @@ fn caller(label: &str, file: &File, reference: &Reference) -> Caller {
 /// The callers of each target.
 pub(super) fn callers(files: &Files, hits: &Hits, targets: &[&Target]) -> Vec<Vec<Caller>> {
     let own = |target: &&Target| {
-        let (code, tests) = target.candidates(hits);
+        let (code, tests) = target.candidates(files, hits);
         let mut callers = Vec::new();
         let code = std::iter::once(&target.file.path).chain(code);
         let paths =

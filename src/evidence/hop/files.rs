@@ -120,6 +120,11 @@ impl Files {
         read.entry(path.clone()).or_insert(file).clone()
     }
 
+    /// Takes a file as it has been read already, so that a later write does not make it two.
+    pub fn adopt(&self, file: &Arc<File>) {
+        lock(&self.read).insert(file.path.clone(), Some(file.clone()));
+    }
+
     /// Like `get`, for a file that is not worth keeping.
     pub fn peek(&self, path: &RepoPath) -> Option<Arc<File>> {
         if let Some(file) = lock(&self.read).get(path) {

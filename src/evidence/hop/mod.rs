@@ -116,16 +116,20 @@ impl Hop {
         if queries.is_empty() {
             return Ok(Vec::new());
         }
-        let symbols = queries.iter().flat_map(|query| &query.symbols);
-        let focus = Focus {
-            paths: queries.iter().map(|query| query.path.clone()).collect(),
-            names: symbols.filter_map(|name| name.rsplit('.').next()).map(str::to_owned).collect(),
-        };
-        let files = Files::new(&self.layout, focus)?;
-        let homes: Vec<_> = queries.iter().map(|query| files.get(&query.path)).collect();
+        let paths: BTreeSet<RepoPath> = queries.iter().map(|query| query.path.clone()).collect();
+        let homes = Files::new(&self.layout, Focus { paths: paths.clone(), ..Focus::default() })?;
+        let homes: Vec<_> = queries.iter().map(|query| homes.get(&query.path)).collect();
         let asked: Vec<_> = homes.iter().map(Option::as_ref).zip(queries).collect();
+        let targets = |&(file, query): &Asked<'_>| -> Vec<Target> {
+            let target = |symbol: &String| Target::find(file?, symbol, query.enough);
+            query.symbols.iter().filter_map(target).collect()
+        };
+        let targets: Vec<Vec<Target>> = asked.par_iter().map(targets).collect();
+        let names = targets.iter().flatten().flat_map(Target::signs).collect();
+        let files = Files::new(&self.layout, Focus { paths, names })?;
+        homes.iter().flatten().for_each(|home| files.adopt(home));
         let (used, callers) =
-            rayon::join(|| used_by(&files, &asked), || callers_of(&files, &asked));
+            rayon::join(|| used_by(&files, &asked), || callers_of(&files, &asked, &targets));
         let answer = |(used, callers)| Neighbours { callers, ..used };
         Ok(used?.into_iter().zip(callers?).map(answer).collect())
     }
@@ -182,16 +186,12 @@ fn used_by(files: &Files, asked: &[Asked<'_>]) -> Result<Vec<Neighbours>> {
     Ok(first.into_par_iter().zip(asked).map(with_search).collect())
 }
 
-/// The callers of each query's symbols, from one search.
-fn callers_of(files: &Files, asked: &[Asked<'_>]) -> Result<Vec<Vec<Caller>>> {
-    let targets = |&(file, query): &Asked<'_>| -> Vec<Target> {
-        query
-            .symbols
-            .iter()
-            .filter_map(|symbol| Target::find(file?, symbol, query.enough))
-            .collect()
-    };
-    let targets: Vec<Vec<Target>> = asked.par_iter().map(targets).collect();
+/// The callers of each query's targets, from one search.
+fn callers_of(
+    files: &Files,
+    asked: &[Asked<'_>],
+    targets: &[Vec<Target>],
+) -> Result<Vec<Vec<Caller>>> {
     let all: Vec<&Target> = targets.iter().flatten().collect();
     let names = all.iter().flat_map(|target| target.words()).collect();
     let hits = Hits::search(files, names, languages(asked))?;

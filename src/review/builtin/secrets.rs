@@ -11,7 +11,7 @@ use crate::secrets::{self, MASK, Secret};
 const MOST: usize = 3;
 
 pub(super) fn in_text(file: &FileChange, all: &[&FileChange]) -> Vec<Finding> {
-    if file.hunks.iter().all(|hunk| hunk.new_lines == 0) {
+    if file.hunks.iter().all(|hunk| hunk.new_lines == 0) || secrets::masked(&file.new) == file.new {
         return Vec::new();
     }
     let mut found = secrets::find_sure(file.new.as_str());

@@ -22,7 +22,7 @@ return {
   on_init = vim.schedule_wrap(client.attach_orphans),
   on_attach = function(own, buffer)
     vim.b[buffer].prelook_root = own.root_dir
-    client.keep_keyword_lookup(buffer)
+    require('prelook.keyword').keep_lookup(buffer)
   end,
   on_exit = vim.schedule_wrap(function(code, signal, id)
     client.forget(id)

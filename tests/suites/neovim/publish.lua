@@ -49,7 +49,7 @@ checks.plan = {
     vim.cmd('edit cart.py | Prelook review')
     steps.message('2 findings')
     publish(nil)
-    steps.message('Nothing is sent yet')
+    steps.message('or run :Prelook confirm')
     steps.holds(steps.text(), 'A large coupon makes the total negative')
   end,
 }

@@ -70,6 +70,15 @@ steps.run({
       end)
       holds(steps.text(), 'cart.py|15 col 9 error| P1: A large coupon')
       vim.cmd('cclose')
+      press('15GA # edited<Esc>')
+      steps.wait('outdated entry', function()
+        return vim.fn.getqflist()[1].text:find('P1, outdated')
+      end)
+      press('u')
+      status_line('prelook: 2 findings, 1 blocking')
+      steps.wait('current entry', function()
+        return vim.fn.getqflist()[1].text:find('P1: ')
+      end)
     end,
   },
   {

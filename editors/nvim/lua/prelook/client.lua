@@ -1,26 +1,11 @@
--- Finds or starts the server for a buffer, and holds each server's status.
+-- Finds or starts the server for a buffer.
 
----@class prelook.Status
----@field root string
----@field revision integer
----@field running boolean
----@field progress? { done: integer, total: integer, message: string }
----@field reviewed boolean
----@field complete boolean
----@field hidden boolean
----@field base? string
----@field summary? string
----@field counts { shown: integer, blocking: integer, outdated: integer, more: integer }
----@field cost? number
+local statuses = require('prelook.status')
 
 local M = {}
 
 local START_MILLIS = 10000
 local FIRST_STATUS_MILLIS = 2000
-
----By client id.
----@type table<integer, prelook.Status>
-M.statuses = {}
 
 ---@return boolean
 function M.is_installed()
@@ -104,45 +89,15 @@ function M.ready()
   end
   -- Until then the branch would seem to have no review. None comes if git cannot read the repository.
   vim.wait(FIRST_STATUS_MILLIS, function()
-    return M.statuses[client.id] ~= nil
+    return statuses.of(client) ~= nil
   end, 5)
   return client
-end
-
----Neovim maps K to hover once any server attaches, and this one attaches to every file. So K goes
----back to 'keywordprg' where no server has anything to say. A user's own mapping is left alone.
----@param buffer integer
-function M.keep_keyword_lookup(buffer)
-  local is_default = vim.iter(vim.api.nvim_buf_get_keymap(buffer, 'n')):any(function(map)
-    return map.lhs == 'K' and map.desc == 'vim.lsp.buf.hover()'
-  end)
-  if not is_default then
-    return
-  end
-  vim.keymap.set('n', 'K', function()
-    local clients = vim.lsp.get_clients({ bufnr = 0, method = 'textDocument/hover' })
-    local has_other = vim.iter(clients):any(function(client)
-      return client.name ~= 'prelook'
-    end)
-    local has_finding = vim.iter(vim.diagnostic.get(0, { lnum = vim.fn.line('.') - 1 })):any(function(own)
-      return own.source == 'prelook'
-    end)
-    return (has_other or has_finding) and '<Cmd>lua vim.lsp.buf.hover()<CR>' or 'K'
-  end, { buffer = buffer, expr = true, desc = 'Hover, or else look up the keyword' })
-end
-
----@param id integer
----@param status prelook.Status?
-function M.set_status(id, status)
-  M.statuses[id] = status
-  vim.api.nvim_exec_autocmds('User', { pattern = 'PrelookStatus', modeline = false })
-  vim.cmd.redrawstatus({ bang = true })
 end
 
 ---Removes what a server that has exited left behind, in unopened files too.
 ---@param id integer
 function M.forget(id)
-  M.set_status(id, nil)
+  statuses.set(id, nil)
   vim.diagnostic.reset(vim.lsp.diagnostic.get_namespace(id))
   require('prelook.corner').forget(id)
 end

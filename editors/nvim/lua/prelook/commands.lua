@@ -93,31 +93,23 @@ local function fixed(words)
   end
 end
 
----@param client vim.lsp.Client
-function M.show_status(client)
-  local status = clients.statuses[client.id] or {}
-  if status.running then
-    corner.notify('A review is running.')
-  elseif status.hidden then
-    corner.notify('The findings are cleared. :Prelook all shows them again.')
-  else
-    corner.notify(status.summary or 'This branch has no review yet. Run :Prelook review.')
-  end
-end
-
 ---@type table<string, prelook.Subcommand>
 local subcommands = {
   review = review('review'),
   file = review('reviewFile'),
   cancel = plain('cancel'),
-  status = { run = M.show_status },
+  status = { run = require('prelook.status').tell },
   list = { run = require('prelook.quickfix').open },
   report = plain('showReport'),
   all = plain('showAll'),
   clear = plain('clear'),
   apply = {
     run = function(client, words)
-      send(client, words[1] == 'all' and 'applyAll' or 'apply', { id = words[1] ~= 'all' and words[1] or nil })
+      if words[1] == 'all' then
+        send(client, 'applyAll')
+      else
+        send(client, 'apply', { id = words[1] })
+      end
     end,
     words = fixed({ 'all' }),
   },

@@ -15,10 +15,8 @@ local function without_nulls(object)
 end
 
 handlers['prelook/status'] = function(_, status, context)
-  local clients = require('prelook.client')
-  local old = clients.statuses[context.client_id]
-  clients.set_status(context.client_id, without_nulls(status))
-  if not old or old.revision ~= status.revision then
+  local old = require('prelook.status').set(context.client_id, without_nulls(status))
+  if not old or old.revision ~= status.revision or old.counts.outdated ~= status.counts.outdated then
     require('prelook.quickfix').refresh(context.client_id)
   end
 end
@@ -32,7 +30,8 @@ end
 
 handlers['window/showMessage'] = function(_, params)
   local levels = { vim.log.levels.ERROR, vim.log.levels.WARN }
-  require('prelook.corner').notify(params.message, levels[params.type])
+  local message = params.message:gsub('prelook%.confirmPublish', ':Prelook confirm')
+  require('prelook.corner').notify(message, levels[params.type])
 end
 
 -- The prompt would otherwise appear before the plan that it asks about.

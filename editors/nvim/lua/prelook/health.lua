@@ -33,7 +33,7 @@ function M.check()
     health.info('None is running. One starts with the first file of a git repository.')
   end
   for _, client in ipairs(running) do
-    local status = clients.statuses[client.id] or {}
+    local status = require('prelook.status').of(client) or {}
     health.ok(('%s: %s'):format(client.root_dir, status.summary or 'no review yet'))
   end
 

@@ -5,9 +5,8 @@ local M = {}
 ---The server's status for the repository of the current buffer, as docs/protocol.md describes it.
 ---@return prelook.Status?
 function M.status()
-  local client = require('prelook.client')
-  local own = client.current()
-  return own and client.statuses[own.id]
+  local client = require('prelook.client').current()
+  return client and require('prelook.status').of(client)
 end
 
 ---A few words for a status line; empty while there is nothing to say.

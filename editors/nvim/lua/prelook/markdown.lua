@@ -19,18 +19,28 @@ local function conceal_escapes(buffer)
   end)
 end
 
+local DIFF_GROUPS = { ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'Comment' }
+
+---@param buffer integer
+local function colour_diffs(buffer)
+  local open_fence
+  for index, line in ipairs(vim.api.nvim_buf_get_lines(buffer, 0, -1, true)) do
+    local group = DIFF_GROUPS[line:sub(1, 1)]
+    if not open_fence then
+      open_fence = line:match('^(```+)diff$')
+    elseif line == open_fence then
+      open_fence = nil
+    elseif group then
+      vim.api.nvim_buf_set_extmark(buffer, namespace, index - 1, 0, { end_col = #line, hl_group = group })
+    end
+  end
+end
+
 ---@param buffer integer
 function M.tidy(buffer)
   -- Some builds of Neovim come without the parsers.
   pcall(conceal_escapes, buffer)
-  local groups, fence = { ['+'] = 'Added', ['-'] = 'Removed', ['@'] = 'Comment' }, nil
-  for index, line in ipairs(vim.api.nvim_buf_get_lines(buffer, 0, -1, true)) do
-    local group = fence and groups[line:sub(1, 1)]
-    if group then
-      vim.api.nvim_buf_set_extmark(buffer, namespace, index - 1, 0, { end_col = #line, hl_group = group })
-    end
-    fence = line ~= fence and (fence or line:match('^(```+)diff$')) or nil
-  end
+  colour_diffs(buffer)
 end
 
 ---Tidies `buffer` if it is the hover of one of the current buffer's findings.

@@ -35,7 +35,7 @@ end
 function M.open(client)
   fetch(client, function(items)
     if #items == 0 then
-      return require('prelook.commands').show_status(client)
+      return require('prelook.status').tell(client)
     end
     local is_ours = vim.fn.getqflist({ id = 0 }).id == lists[client.root_dir]
     vim.fn.setqflist({}, is_ours and 'r' or ' ', { title = 'prelook', items = items })

@@ -1,0 +1,52 @@
+-- The latest that each server has said of its repository.
+
+---@class prelook.Status
+---@field root string
+---@field revision integer
+---@field running boolean
+---@field progress? { done: integer, total: integer, message: string }
+---@field reviewed boolean
+---@field complete boolean
+---@field hidden boolean
+---@field base? string
+---@field summary? string
+---@field counts { shown: integer, blocking: integer, outdated: integer, more: integer }
+---@field cost? number
+
+local M = {}
+
+---By client id.
+---@type table<integer, prelook.Status>
+local statuses = {}
+
+---@param client vim.lsp.Client
+---@return prelook.Status?
+function M.of(client)
+  return statuses[client.id]
+end
+
+---@param client_id integer
+---@param status prelook.Status?
+---@return prelook.Status? old
+function M.set(client_id, status)
+  local old = statuses[client_id]
+  statuses[client_id] = status
+  vim.api.nvim_exec_autocmds('User', { pattern = 'PrelookStatus', modeline = false })
+  vim.cmd.redrawstatus({ bang = true })
+  return old
+end
+
+---Says how the last review ended.
+---@param client vim.lsp.Client
+function M.tell(client)
+  local status, corner = M.of(client) or {}, require('prelook.corner')
+  if status.running then
+    corner.notify('A review is running.')
+  elseif status.hidden then
+    corner.notify('The findings are cleared. :Prelook all shows them again.')
+  else
+    corner.notify(status.summary or 'This branch has no review yet. Run :Prelook review.')
+  end
+end
+
+return M

@@ -3,10 +3,11 @@
 import * as vscode from "vscode";
 import { MessageType } from "vscode-languageclient/node";
 
+import { tell } from "./messages";
 import { chooseModel } from "./model";
 import { closePreviews, preview, previewed } from "./preview";
 import type { Finding, Listing } from "./protocol";
-import { type Server, tell } from "./server";
+import type { Server } from "./server";
 import { Row } from "./view";
 
 /** A command's argument, as the server takes it. */
@@ -62,7 +63,7 @@ export function registerCommands(server: Server): vscode.Disposable {
     apply: onFinding(fixable, async (target) => {
       await closePreviews();
       // An edit to a file that is not in sight would go unnoticed.
-      await reveal(server, target.id, false);
+      await bringIntoSight(server, target.id);
       await server.execute("apply", target);
     }),
     dismiss: onFinding(open, async (target) => {
@@ -74,7 +75,7 @@ export function registerCommands(server: Server): vscode.Disposable {
       ({ findings }) => findings.filter((own) => own.hasProof),
       forward("addProof"),
     ),
-    reveal: onFinding(open, ({ id }) => reveal(server, id, true)),
+    reveal: onFinding(open, ({ id }) => reveal(server, id)),
     chooseModel: () => chooseModel(server),
     restart: async () => {
       await server.restart();
@@ -122,6 +123,10 @@ function activeFile(): vscode.Uri | undefined {
   return uri?.scheme === "file" ? uri : undefined;
 }
 
+function isInActiveFile({ uri }: Finding): boolean {
+  return vscode.Uri.parse(uri).fsPath === activeFile()?.fsPath;
+}
+
 /** The finding in the preview or under the cursor, or else the user's choice. */
 async function pickFinding(server: Server, among: Among): Promise<string | undefined> {
   const editor = vscode.window.activeTextEditor;
@@ -131,10 +136,7 @@ async function pickFinding(server: Server, among: Among): Promise<string | undef
   if (all.length === 0) throw new Error("No finding of this review fits that command.");
   const line = editor?.selection.active.line ?? -1;
   const here = all.filter(
-    ({ uri, range }) =>
-      vscode.Uri.parse(uri).fsPath === activeFile()?.fsPath &&
-      range.start.line <= line &&
-      line <= range.end.line,
+    (own) => isInActiveFile(own) && own.range.start.line <= line && line <= own.range.end.line,
   );
   if (here.length === 1) return here[0]?.id;
   const items = (here.length > 0 ? here : all).map(({ id, severity, title, path, range }) => ({
@@ -145,17 +147,24 @@ async function pickFinding(server: Server, among: Among): Promise<string | undef
   return (await vscode.window.showQuickPick(items, { placeHolder: "Which finding?" }))?.id;
 }
 
-async function reveal(server: Server, id: string, movesCursor: boolean): Promise<void> {
-  const all = (await server.list()).flatMap(({ findings, dismissed }) => [
-    ...findings,
-    ...dismissed,
-  ]);
-  const finding = all.find((own) => own.id === id);
+async function reveal(server: Server, id: string): Promise<void> {
+  const finding = await findingWith(server, id);
   if (!finding) return;
-  const uri = vscode.Uri.parse(finding.uri);
-  if (!movesCursor && uri.fsPath === activeFile()?.fsPath) return;
   const start = new vscode.Position(finding.range.start.line, finding.range.start.character);
-  await vscode.window.showTextDocument(uri, { selection: new vscode.Range(start, start) });
+  const selection = new vscode.Range(start, start);
+  await vscode.window.showTextDocument(vscode.Uri.parse(finding.uri), { selection });
+}
+
+/** Leaves the cursor alone if the finding's file is the active one. */
+async function bringIntoSight(server: Server, id: string): Promise<void> {
+  const finding = await findingWith(server, id);
+  if (finding && !isInActiveFile(finding)) await reveal(server, id);
+}
+
+async function findingWith(server: Server, id: string): Promise<Finding | undefined> {
+  return (await server.list())
+    .flatMap(({ findings, dismissed }) => [...findings, ...dismissed])
+    .find((finding) => finding.id === id);
 }
 
 async function pickReason(): Promise<string | undefined> {

@@ -45,8 +45,9 @@ export function middleware(settings: Settings): Middleware {
 
     // What can be cancelled is a review or a proof, which the status bar item shows already.
     handleWorkDoneProgress(token, step, next) {
+      // A restarted server may use a token again that never ended.
+      if (step.kind !== "report") inStatusBar.delete(token);
       if (step.kind === "begin" && step.cancellable) inStatusBar.add(token);
-      if (step.kind === "end") inStatusBar.delete(token);
       if (!inStatusBar.has(token)) next(token, step);
     },
 

@@ -4,7 +4,8 @@ import { execFile } from "node:child_process";
 import * as vscode from "vscode";
 import { MessageType } from "vscode-languageclient/node";
 
-import { type Server, tell } from "./server";
+import { tell, withoutLinks } from "./messages";
+import type { Server } from "./server";
 
 interface Provider extends vscode.QuickPickItem {
   name: string;
@@ -114,19 +115,19 @@ function setUp(
       server.log.append(stdout + stderr);
       if (token.isCancellationRequested) resolve(undefined);
       else if (error) reject(new Error(/^error: (.*)/ms.exec(stderr)?.[1] ?? error.message));
-      else
-        resolve(
-          [
-            /^Set the model to \S+/m.exec(stdout)?.[0].concat(".") ?? stdout,
-            ...(stderr.match(/^.*(wins|still uses).*$/gm) ?? []),
-          ].join(" "),
-        );
+      else resolve(outcome(stdout, stderr));
     });
     child.stderr?.on("data", (text: string) => {
-      progress.report({ message: text.trim().split("\n").pop()?.replaceAll("](", "] (") ?? "" });
+      progress.report({ message: withoutLinks(text.trim().split("\n").pop() ?? "") });
     });
     // A program that exits early does not read its input, and says why itself.
     child.stdin?.on("error", () => undefined).end(key);
     token.onCancellationRequested(() => child.kill());
   });
+}
+
+/** The model that was set, and any warning that another setting outranks it. */
+function outcome(stdout: string, stderr: string): string {
+  const set = /^Set the model to \S+/m.exec(stdout)?.[0].concat(".") ?? stdout;
+  return [set, ...(stderr.match(/^.*(wins|still uses).*$/gm) ?? [])].join(" ");
 }

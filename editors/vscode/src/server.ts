@@ -4,9 +4,13 @@ import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
+import { tell } from "./messages";
 import { middleware } from "./middleware";
 import * as protocol from "./protocol";
 import { Settings } from "./settings";
+
+/** How often a server is restarted with no command in between. More would be a loop. */
+const MOST_RESTARTS = 3;
 
 class Client extends lsp.LanguageClient {
   /** The extension registers the commands itself, so that they exist while no server runs. */
@@ -38,6 +42,8 @@ export class Server {
   private readonly settings: Settings;
   private client: Promise<Client | undefined> = Promise.resolve(undefined);
   private launchedWith = "";
+  private isUp = false;
+  private crashesSinceCommand = 0;
 
   constructor(private readonly context: vscode.ExtensionContext) {
     this.settings = new Settings(context.extension);
@@ -64,6 +70,7 @@ export class Server {
 
   async restart(): Promise<void> {
     this.launchedWith = JSON.stringify(this.launch());
+    this.crashesSinceCommand = 0;
     this.client = this.stop().then(() => this.start());
     await this.client;
   }
@@ -82,6 +89,7 @@ export class Server {
 
   async execute(name: string, argument: object): Promise<void> {
     const params = { command: `prelook.${name}`, arguments: [argument] };
+    this.crashesSinceCommand = 0;
     await (await this.ready()).sendRequest(lsp.ExecuteCommandRequest.type, params);
   }
 
@@ -110,6 +118,10 @@ export class Server {
         revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
         markdown: { isTrusted: false, supportHtml: false },
         middleware: middleware(this.settings),
+        errorHandler: {
+          error: () => ({ action: lsp.ErrorAction.Continue }),
+          closed: () => ({ action: this.afterCrash(), handled: true }),
+        },
       },
     );
     client.onNotification(protocol.statusChanged, (status) => void this.update(client, status));
@@ -119,6 +131,9 @@ export class Server {
       vscode.window.setStatusBarMessage("Copied the finding", 3000);
     });
     client.onDidChangeState(({ newState }) => {
+      this.isUp = newState === lsp.State.Running;
+      // The next server would not take back what a review that was cut short had shown.
+      if (!this.isUp) client.diagnostics?.clear();
       this.reset(newState === lsp.State.Stopped ? "The prelook server has stopped." : undefined);
     });
     try {
@@ -133,6 +148,20 @@ export class Server {
     }
   }
 
+  /** The library would give up at the fifth crash, however well the server worked in between. */
+  private afterCrash(): lsp.CloseAction {
+    // One that never came up is reported by `start`.
+    if (!this.isUp) return lsp.CloseAction.DoNotRestart;
+    const restarts = ++this.crashesSinceCommand <= MOST_RESTARTS;
+    tell({
+      type: lsp.MessageType.Warning,
+      message: restarts
+        ? "The prelook server stopped, and was restarted. If it was reviewing or publishing, run that again: it goes on where it was."
+        : "The prelook server keeps stopping. Click prelook in the status bar to start it again.",
+    });
+    return restarts ? lsp.CloseAction.Restart : lsp.CloseAction.DoNotRestart;
+  }
+
   private reset(problem: string | undefined): void {
     this.problem = problem;
     this.statuses.clear();
@@ -144,7 +173,7 @@ export class Server {
     const old = this.statuses.get(status.root);
     this.statuses.set(status.root, status);
     this.changed.fire("status");
-    if (old?.revision !== status.revision) {
+    if (old?.revision !== status.revision || old.counts.outdated !== status.counts.outdated) {
       const answer = await client.sendRequest(protocol.findings, {}).catch(() => undefined);
       this.listings = answer?.repositories ?? [];
       this.changed.fire("findings");
@@ -163,25 +192,4 @@ export class Server {
       });
     }
   }
-}
-
-/** Shows a message, with a button for the next step where it names one. */
-export function tell({ type, message }: lsp.ShowMessageParams): void {
-  const show =
-    type === lsp.MessageType.Error
-      ? vscode.window.showErrorMessage
-      : type === lsp.MessageType.Warning
-        ? vscode.window.showWarningMessage
-        : vscode.window.showInformationMessage;
-  const offers = new Map<string, () => unknown>();
-  if (message.includes("prelook setup model")) {
-    offers.set("Choose a Model", () => vscode.commands.executeCommand("prelook.chooseModel"));
-  }
-  const url = /^Published to .* (https?:\/\/\S+)$/.exec(message)?.[1];
-  if (url)
-    offers.set("Open the Pull Request", () => vscode.env.openExternal(vscode.Uri.parse(url)));
-  // A notification makes a link of `[text](command:…)`.
-  void show(message.replaceAll("](", "] ("), ...offers.keys()).then((choice) =>
-    offers.get(choice ?? "")?.(),
-  );
 }

@@ -42,21 +42,20 @@ function describe(status: Status | undefined): [text: string, tooltip: string, c
   if (!status?.reviewed || status.hidden) {
     return ["$(checklist) Review", "prelook: review the branch", "prelook.review"];
   }
-  const { counts, complete, cost, tokens } = status;
+  const { cost, tokens } = status;
   const amount = new Intl.NumberFormat("en", { notation: "compact" }).format(tokens);
   const price = cost === null ? `${amount} tokens` : cost < 0.01 ? "<$0.01" : `$${cost.toFixed(2)}`;
-  const icon = counts.blocking
-    ? "error"
-    : !complete
-      ? "warning"
-      : counts.shown
-        ? "checklist"
-        : "pass";
   return [
-    `$(${icon}) prelook: ${tally(status)}${tokens ? ` · ${price}` : ""}`,
+    `$(${icon(status)}) prelook: ${tally(status)}${tokens ? ` · ${price}` : ""}`,
     `${status.summary ?? ""}\nAgainst ${status.base ?? ""}: ${counted(status.calls, "model call")}, ${amount} tokens`,
     "prelook.findings.focus",
   ];
+}
+
+function icon({ counts, complete }: Status): string {
+  if (counts.blocking) return "error";
+  if (!complete) return "warning";
+  return counts.shown ? "checklist" : "pass";
 }
 
 /** A review that missed something never reads as clean. */

@@ -77,26 +77,7 @@ function groups({ status, findings, dismissed, refuted, skipped }: Listing): Row
       target: { uri: status.root },
     });
   const open = (isWanted: (finding: Finding) => boolean) =>
-    findings.filter(isWanted).map((finding) => findingRow(status.root, finding, false));
-  const refutedRows = refuted.map(
-    ({ title, reason, uri, line }) =>
-      new Row(title, {
-        description: reason,
-        tooltip: `${title}\n\n${reason}`,
-        iconPath: new vscode.ThemeIcon("circle-slash"),
-        command: uri ? openAt(uri, line ?? 0) : undefined,
-      }),
-  );
-  const skippedRows = skipped.map(({ path, uri, status, reason }) => {
-    const description = reason ? `${status}: ${reason}` : status;
-    const iconPath = new vscode.ThemeIcon(status === "skipped" ? "file" : "warning");
-    return new Row(path, {
-      description,
-      tooltip: `${path}\n${description}`,
-      iconPath,
-      command: openAt(uri, 0),
-    });
-  });
+    findings.filter(isWanted).map((finding) => findingRow(status.root, finding));
   return [
     ...Object.entries(SEVERITIES).map(([severity, label]) =>
       group(
@@ -113,14 +94,14 @@ function groups({ status, findings, dismissed, refuted, skipped }: Listing): Row
     group(
       "Dismissed",
       Collapsed,
-      dismissed.map((finding) => findingRow(status.root, finding, true)),
+      dismissed.map((finding) => dismissedRow(status.root, finding)),
     ),
-    group("Refuted", Collapsed, refutedRows),
-    group("Not reviewed", Collapsed, skippedRows),
+    group("Refuted", Collapsed, refuted.map(refutedRow)),
+    group("Not reviewed", Collapsed, skipped.map(skippedRow)),
   ].filter((row) => row.children.length > 0);
 }
 
-function findingRow(root: string, finding: Finding, isDismissed: boolean): Row {
+function findingRow(root: string, finding: Finding): Row {
   const target = { uri: root, id: finding.id };
   const notes = [
     finding.path,
@@ -132,10 +113,34 @@ function findingRow(root: string, finding: Finding, isDismissed: boolean): Row {
     description: notes.filter(Boolean).join(" · "),
     // Not trusted, and without HTML: those are a MarkdownString's defaults.
     tooltip: new vscode.MarkdownString(finding.markdown),
-    iconPath: isDismissed ? new vscode.ThemeIcon("eye-closed") : icon(finding),
-    contextValue: isDismissed ? "dismissed" : offers.filter(Boolean).join(" "),
+    iconPath: icon(finding),
+    contextValue: offers.filter(Boolean).join(" "),
     command: { title: "Go to the finding", command: "prelook.reveal", arguments: [target] },
     target,
+  });
+}
+
+function dismissedRow(root: string, finding: Finding): Row {
+  const iconPath = new vscode.ThemeIcon("eye-closed");
+  return Object.assign(findingRow(root, finding), { iconPath, contextValue: "dismissed" });
+}
+
+function refutedRow({ title, reason, uri, line }: Listing["refuted"][number]): Row {
+  return new Row(title, {
+    description: reason,
+    tooltip: `${title}\n\n${reason}`,
+    iconPath: new vscode.ThemeIcon("circle-slash"),
+    command: uri ? openAt(uri, line ?? 0) : undefined,
+  });
+}
+
+function skippedRow({ path, uri, status, reason }: Listing["skipped"][number]): Row {
+  const description = reason ? `${status}: ${reason}` : status;
+  return new Row(path, {
+    description,
+    tooltip: `${path}\n${description}`,
+    iconPath: new vscode.ThemeIcon(status === "skipped" ? "file" : "warning"),
+    command: openAt(uri, 0),
   });
 }
 

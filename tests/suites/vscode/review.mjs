@@ -7,13 +7,16 @@ import * as workbench from "./workbench.mjs";
 
 const { LENS, ROW, STATUS, TOAST, page, keys, check, shell, shoot } = workbench;
 const { find, see, gone, until, insist, rendered } = workbench;
-const { answer, command, open, pick, rowAction } = workbench;
-const { WORK, CODE_URL, OPENAI_BASE_URL, MODEL_PROCESS } = process.env;
+const { answer, command, open, save, pick, rowAction, viewAction, holdToasts, closeToast } =
+  workbench;
+const { WORK, CODE_URL, KILLS_URL, OPENAI_BASE_URL, MODEL_PROCESS } = process.env;
 const [SQL, NEGATIVE, ZERO] = ["goes into SQL", "makes the total negative", "divides by zero"];
 const CART = `${WORK}/shop/cart.py`;
 const read = (file) => readFileSync(file, "utf8");
 const original = read(CART);
 const fixed = original.replace("amount -= coupon.cents", "amount = max(0, amount - coupon.cents)");
+const bothFixed = fixed.replace("// len(items)", "// len(items) if items else 0");
+const script = JSON.parse(read(`${WORK}/script.json`));
 const model = (path) => shell(`curl --noproxy '*' -sf ${new URL(path, OPENAI_BASE_URL)}`);
 const comments = () => JSON.parse(shell("gitea_comments shop"));
 const clearToasts = () => command("Notifications: Clear All Notifications");
@@ -22,6 +25,23 @@ const ACTION = ".action-widget .monaco-list-row";
 async function assertInert(rendering) {
   assert.match(await rendering.innerText(), /<img src=tag.png> \[Reload\]\(command:/);
   assert.equal(await rendering.locator("img, a:text('Reload')").count(), 0);
+}
+
+/** The model is held still for as long as `steps` take. */
+async function whileModelThinks(steps) {
+  process.kill(Number(MODEL_PROCESS), "SIGSTOP");
+  try {
+    await steps();
+  } finally {
+    process.kill(Number(MODEL_PROCESS), "SIGCONT");
+  }
+}
+
+/** As ../gitea/kills.py gives it. */
+async function nextStep() {
+  const reply = await fetch(`${KILLS_URL}/next`);
+  assert.ok(reply.ok, "the pull request is not as it should be");
+  return reply.text();
 }
 
 async function showHover(line, text) {
@@ -65,6 +85,17 @@ await check("the walkthrough picks a model and stores its key", async () => {
   await command("View: Close All Editors");
 });
 
+await check("a cancelled review ends at once, and does not read as clean", async () => {
+  await whileModelThinks(async () => {
+    await command("prelook: Review the Branch");
+    await see(`${STATUS}:has(.codicon-sync)`, /prelook: .* \d+\/\d+/);
+    await command("prelook: Cancel the Review");
+    await see(TOAST, "The review was cancelled");
+    await see(STATUS, "partial review");
+  });
+  await clearToasts();
+});
+
 await check("a review has the user's settings, and does not repeat the CSS server", async () => {
   await open("shop.css");
   await see(".squiggly-warning");
@@ -74,14 +105,10 @@ await check("a review has the user's settings, and does not repeat the CSS serve
     .click();
   const button = page.getByRole("button", { name: "Review the Branch" }).first();
   await insist(() => find(".sidebar .pane-header", "Changes").hover(), button);
-  // The model is held still for as long as it takes to see the progress.
-  process.kill(Number(MODEL_PROCESS), "SIGSTOP");
-  try {
+  await whileModelThinks(async () => {
     await button.click();
     await see(`${STATUS}:has(.codicon-sync)`, /prelook: .* \d+\/\d+/);
-  } finally {
-    process.kill(Number(MODEL_PROCESS), "SIGCONT");
-  }
+  });
   await see(STATUS, /3 findings, 2 blocking · \$0\.\d\d/);
   assert.match(model("/prompts"), /Mind the user's own words/);
   const { dropped } = JSON.parse(shell("scrubbed prelook show --format json"));
@@ -150,10 +177,29 @@ await check("a fix whose line changed while the menu was open is refused", async
   await keys.press("Enter");
   await see(TOAST, /changed/);
   await see(STATUS, "1 outdated");
+  await see(ROW, /negative.*outdated/);
   assert.equal(await page.locator(".tab.dirty").count(), 0);
   writeFileSync(CART, original);
   await gone(STATUS, "outdated");
+  await gone(ROW, "outdated");
   await clearToasts();
+});
+
+await check("killed at each request of a publish, with no duplicate and no loss", async () => {
+  const consent = find(`${TOAST} .monaco-button`, "Publish");
+  for (let step = await nextStep(); step !== "done"; step = await nextStep()) {
+    const end = find(TOAST, step === "killed" ? "was restarted" : /Published to|nothing new/);
+    await holdToasts();
+    await viewAction("Publish to the Pull Request");
+    // A kill may come before the question.
+    await consent.or(end).first().waitFor();
+    if (await consent.isVisible()) await consent.click();
+    await holdToasts();
+    await end.waitFor();
+    await closeToast(end);
+    await see(ROW, SQL);
+  }
+  await command("View: Close All Editors");
 });
 
 await check("publishing shows the plan, and sends it after a yes", async () => {
@@ -181,6 +227,57 @@ await check("publishing again sends nothing", async () => {
   await clearToasts();
 });
 
+await check("a finding is proven, and its test is added to the project", async () => {
+  await open("cart.py", 24);
+  await command("prelook: Prove the Finding with a Test");
+  await see(TOAST, "Proven: A large coupon");
+  await see(ROW, /negative.*proven/);
+  await showHover(24, "A 2000-cent coupon");
+  await keys.press("Escape");
+  await command("prelook: Add the Proof as a Regression Test");
+  await see(".tab.active.dirty", "test_total.py");
+  await save();
+  assert.equal(read(`${WORK}/shop/test_total.py`), script.proof.content);
+  await clearToasts();
+});
+
+await check("a finding becomes a team rule", async () => {
+  await open("cart.py", 18);
+  await command("prelook: Dismiss and Make a Team Rule");
+  await see(".tab.active.dirty", "REVIEW.md");
+  await see(STATUS, "2 findings");
+  await see(ROW, "Dismissed");
+  await save();
+  assert.match(read(`${WORK}/shop/REVIEW.md`), new RegExp(ZERO));
+  await command("prelook: Restore a Dismissed Finding");
+  await pick(ZERO);
+  await see(STATUS, "3 findings");
+  await command("View: Close All Editors");
+  await clearToasts();
+});
+
+await check("all fixes are applied, in closed files too", async () => {
+  const coupons = `${WORK}/shop/coupons.py`;
+  const before = read(coupons);
+  await command("prelook: Apply All Fixes");
+  await see(STATUS, "0 findings");
+  await see(".tab.dirty", "cart.py");
+  await see(".tab.dirty", "coupons.py");
+  await gone(LENS, "Preview");
+  await command("File: Save All Files");
+  await gone(".tab.dirty");
+  assert.equal(read(CART), bothFixed);
+  assert.equal(
+    read(coupons),
+    before.replace(script.findings[0].quote, script.findings[0].replacement),
+  );
+  writeFileSync(CART, original);
+  writeFileSync(coupons, before);
+  await see(STATUS, /3 findings, 2 blocking ·/);
+  await command("View: Close All Editors");
+  await clearToasts();
+});
+
 await check("the preview is a diff, and applying it gives the right text", async () => {
   await rowAction(NEGATIVE, "Preview the Fix");
   await see(".monaco-diff-editor .view-line", /max\(0,/);
@@ -200,9 +297,8 @@ await check("a quick fix gives the right text", async () => {
   await keys.press("Enter");
   await see(".tab.dirty", "cart.py");
   await see(STATUS, "1 finding, 1 blocking");
-  await keys.press("Control+s");
-  await gone(".tab.dirty");
-  assert.equal(read(CART), fixed.replace("// len(items)", "// len(items) if items else 0"));
+  await save();
+  assert.equal(read(CART), bothFixed);
 });
 
 await check("after the fixes are pushed, publishing updates the summary", async () => {
@@ -210,7 +306,8 @@ await check("after the fixes are pushed, publishing updates the summary", async 
   shell('scrubbed git commit -qam "Mend the cart" && gitea_push . shop');
   await clearToasts();
   await command("prelook: Publish to the Pull Request");
-  await find(`${TOAST} .monaco-button`, "Publish").click();
+  await closeToast(find(TOAST, "Publish to pull request"));
+  await find(`${TOAST} .monaco-button`, "Send the Plan").click();
   await see(TOAST, "/pulls/1");
   const after = comments();
   assert.deepEqual(

@@ -80,6 +80,8 @@ cat >"$WORK/script.json" <<'END'
   { "path": "shop.css", "line": 5, "severity": "P2", "category": "correctness", "confidence": 0.9,
     "quote": ".coupon {", "title": "Do not use an empty ruleset",
     "body": "The ruleset is empty.", "trigger": "Any page with a coupon.", "replacement": null } ],
+  "proof": { "path": "test_total.py",
+    "content": "import unittest\n\nfrom cart import total\nfrom coupons import Coupon\n\n\nclass Total(unittest.TestCase):\n    def test_large_coupon(self):\n        self.assertGreaterEqual(total([], Coupon('X', 2000)), 0)\n" },
   "refute": { "An unknown code raises": "`row and` returns None first." },
   "verdict": { "reason": "Nothing checks the value before it reaches this line.", "verdict": "confirmed" } }
 END

@@ -81,10 +81,33 @@ export async function open(file, line = 1) {
   await see(STATUS, `Ln ${line},`);
 }
 
+export async function save() {
+  await keys.press("Control+s");
+  await gone(".tab.dirty");
+}
+
 export async function rowAction(title, action) {
   const button = find(ROW, title).getByRole("button", { name: action });
   await insist(() => find(ROW, title).hover(), button);
   await button.click();
+}
+
+/** A button in the title of the side bar. */
+export const viewAction = (action) =>
+  page.locator(".sidebar .title-actions").getByRole("button", { name: action }).click();
+
+/** A toast goes after some seconds, but stays in this list, which closes with its last entry. */
+export async function holdToasts() {
+  const list = find(".notifications-center.visible");
+  if (!(await list.isVisible())) await find('[id="status.notifications"]').click();
+  await list.waitFor();
+}
+
+export async function closeToast(toast) {
+  const button = toast.getByRole("button", { name: "Clear Notification" });
+  await insist(() => toast.hover(), button);
+  await button.click();
+  await toast.waitFor({ state: "hidden" });
 }
 
 /** The one rendered Markdown page in sight, once it holds `text`. */

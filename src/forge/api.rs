@@ -1,6 +1,6 @@
 //! Requests to one forge: the token, paging, rate limits, redirects, and errors in plain words.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -12,6 +12,7 @@ use url::Url;
 use super::token::Token;
 use super::{Error, Failure, Host, Result};
 use crate::http;
+use crate::process::lock;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// A rate limit that lasts longer is reported instead of waited out.
@@ -102,7 +103,7 @@ impl Api {
         let url = self.address(path)?;
         let mut waits = 0;
         loop {
-            let quiet = self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let quiet = lock(&self.quiet_until).take();
             if let Some(until) = quiet {
                 tokio::time::sleep_until(until.into()).await;
             }
@@ -126,7 +127,7 @@ impl Api {
             }
             return match (status, json) {
                 (200..300, Some(json)) => {
-                    *self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner) =
+                    *lock(&self.quiet_until) =
                         wait.filter(|wait| *wait <= LONGEST_WAIT).map(|wait| Instant::now() + wait);
                     Ok(Reply { url, headers, json })
                 }

@@ -1,7 +1,7 @@
 //! One model: where it runs, how large it is, and what has been learnt about it.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -210,7 +210,7 @@ impl Endpoint {
     }
 
     fn learnt(&self) -> MutexGuard<'_, Learnt> {
-        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::process::lock(&self.learnt)
     }
 }
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import kills
 from client import HOST, REPO, api, comments, reviews
-from proxy import Proxy
+from proxy import SETTINGS, Proxy
 
 SCRIPT = Path(os.environ["WORK"], "script.json")
 FINDINGS = json.loads(SCRIPT.read_text())["findings"]
@@ -77,12 +77,28 @@ def finding_id(title: str) -> str:
     return str(next(own["id"] for own in found if own["title"] == title))
 
 
+def publish_answering(answers: str) -> tuple[str, str]:
+    """Gives what was asked on the terminal, and the plan."""
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answers.encode())
+    plan = subprocess.check_output(["prelook", "publish"], stdin=terminal, stderr=terminal)
+    return os.read(keyboard, 4096).decode(), plan.decode()
+
+
+def unknown_host() -> None:
+    declared = SETTINGS.read_text()
+    SETTINGS.write_text("")
+    asked, plan = publish_answering("gitea\n\n")
+    assert "Which forge runs on" in asked and TITLES[1] in plan, (asked, plan)
+    assert HOST in SETTINGS.read_text() and not comments("shop")
+    SETTINGS.write_text(declared)
+    print("ok: a terminal offers to declare an unknown host, and goes on to the plan")
+
+
 def at_a_terminal() -> None:
     for answers, posted in [("\n", 0), (f"{finding_id(TITLES[1])}\ny\n", 2)]:
-        keyboard, terminal = pty.openpty()
-        os.write(keyboard, answers.encode())
-        plan = subprocess.check_output(["prelook", "publish"], stdin=terminal, stderr=terminal)
-        assert "[y/N" in os.read(keyboard, 4096).decode() and TITLES[1] in plan.decode()
+        asked, plan = publish_answering(answers)
+        assert "[y/N" in asked and TITLES[1] in plan
         assert len(ours(True)) == posted
     assert not any(TITLES[1] in comment["body"] for comment in comments("shop"))
     print("ok: a terminal shows the plan and asks; silence is a no, and an id leaves a finding out")
@@ -178,6 +194,7 @@ def main() -> None:
     os.chdir(sys.argv[1])
     proxy = Proxy()
     run("prelook", "review")
+    unknown_host()
     at_a_terminal()
     first_publish(proxy)
     pushed_fix(proxy)

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from client import HOST
 
+SETTINGS = Path.home() / ".config/prelook/config.toml"
+
 
 class Kill(NamedTuple):
     index: int
@@ -28,8 +30,7 @@ class Proxy(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.watch()
         threading.Thread(target=self.serve_forever, daemon=True).start()
-        settings = Path.home() / ".config/prelook/config.toml"
-        settings.write_text(settings.read_text().replace(f"http://{HOST}", self.url))
+        SETTINGS.write_text(SETTINGS.read_text().replace(f"http://{HOST}", self.url))
 
     def watch(self, kill: Kill | None = None) -> None:
         """Counts requests from 0 again."""

@@ -104,7 +104,10 @@ pub fn sibling_address(address: &str, project: &str, other: &str) -> Option<Stri
 
 /// Rewrites `user@host:path` as a URL.
 fn with_scheme(address: &str) -> Option<String> {
-    if address.contains("://") {
+    // The URL parser drops line ends and tabs and forgives missing slashes, where git does neither.
+    if address.contains(char::is_control) {
+        return None;
+    } else if address.split_once(':').is_some_and(|(_, rest)| rest.starts_with("//")) {
         return Some(address.to_owned());
     }
     let colon = address.find("]:").map(|bracket| bracket + 1).or_else(|| address.find(':'))?;
@@ -157,6 +160,13 @@ mod tests {
         for address in addresses.into_iter().chain(["https://host/o/a%2f..%2fb"]) {
             assert_eq!(parts(address), None, "{address}");
         }
+    }
+
+    #[test]
+    fn an_address_that_git_takes_for_no_url_leads_to_no_web_host() {
+        assert_eq!(parts("htt\rps:/\n/codeberg.org/o/r://"), None);
+        assert_eq!(parts("https://git\thub.com/o/r"), None);
+        assert_eq!(parts("https:/codeberg.org/o/r://").unwrap().0, "https");
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::attributes::Attributes;
 use super::listing::{Difference, Differences};
@@ -191,9 +192,10 @@ impl Judge<'_> {
                 Err(skip) => (nothing.clone(), nothing.clone(), Some(skip)),
             };
             read += usize::from(skip.is_none());
-            let (status, hunks) = (status(file), hunks(&old, &new));
-            files.push(FileChange { path, status, old, new, hunks, skip });
+            let status = status(file);
+            files.push(FileChange { path, status, old, new, hunks: Vec::new(), skip });
         }
+        files.par_iter_mut().for_each(|file| file.hunks = hunks(&file.old, &file.new));
         files.sort_by(|first, second| first.path.cmp(&second.path));
         files
     }

@@ -116,7 +116,7 @@ impl Source {
 pub(super) struct Files {
     tree: Arc<dyn Tree>,
     read: Mutex<HashMap<RepoPath, Option<Arc<Source>>>>,
-    skip: Globs,
+    pub skip: Globs,
 }
 
 impl Files {

@@ -130,7 +130,7 @@ impl Evidence {
         let files = Files::new(&sources)?;
         let (shapes, coverage) = limits::select(&sources, &files, packet_tokens);
         let mut evidence = Self {
-            hop: Hop::new(sources.tree.clone()),
+            hop: Hop::skipping(sources.tree.clone(), files.skip.clone()),
             history: History::new(&sources),
             units: Vec::new(),
             notices: Vec::new(),

@@ -42,9 +42,8 @@ impl Repo {
         if !unknown.is_empty() {
             let (runs, is_whole) = self.run_blame(commit, path, &unknown)?;
             // Ranges that edits have done away with are forgotten.
-            known.runs.retain(|run| {
-                known.asked.iter().any(|own| ranges.contains(own) && own.overlaps(run.0))
-            });
+            known.asked.retain(|own| ranges.contains(own));
+            known.runs.retain(|(run, _)| known.asked.iter().any(|own| own.overlaps(*run)));
             known = KnownBlame { asked: ranges.to_vec(), runs: [known.runs, runs].concat() };
             if is_whole && self.is_fixed(commit) {
                 let bytes = known.runs.iter().map(|(_, commit)| commit.bytes()).sum();

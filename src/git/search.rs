@@ -30,9 +30,12 @@ impl<'a> Wanted<'a> {
     fn places<'b>(&'b self, text: &'b [u8]) -> impl Iterator<Item = usize> {
         let is_edge = |byte: Option<&u8>| !byte.is_some_and(|&byte| IS_WORD[usize::from(byte)]);
         let length = self.finder.needle().len();
-        // Occurrences may overlap, as those of `a.a` do in `ba.a.a`.
-        let next = move |from: usize| Some(from + self.finder.find(&text[from..])?);
-        std::iter::successors(next(0), move |at| next(at + 1))
+        let next = move |from: usize| Some(from + self.finder.find(text.get(from..)?)?);
+        // Occurrences may overlap, as those of `a.a` do in `ba.a.a`, but none starts inside a word.
+        let after = move |at: usize| {
+            at + text[at..].iter().take_while(|own| !is_edge(Some(own))).count() + 1
+        };
+        std::iter::successors(next(0), move |&at| next(after(at)))
             .filter(move |&at| is_edge(text[..at].last()) && is_edge(text.get(at + length)))
     }
 }

@@ -194,3 +194,19 @@ fn remembered_blame_reads_as_fresh_blame_does() {
         assert_eq!(repo.known_blame(&head, &file, &ranges), Some(fresh));
     }
 }
+
+#[test]
+fn a_survey_from_before_a_reset_is_made_again() {
+    let sample = Sample::new(&[("a", "1\n")]);
+    sample.git(&["switch", "-c", "topic"]);
+    sample.commit("Change", &[("a", "2\n")]);
+    let survey = sample.repo.begin_survey();
+    while !survey.0.as_ref().unwrap().is_finished() {
+        std::thread::yield_now();
+    }
+    sample.git(&["reset", "--soft", "HEAD~"]);
+    let base = sample.repo.target(None, &Scope::WorkTree).unwrap().base;
+    let options = SnapshotOptions { max_file_bytes: 9, max_files: 9, ..Default::default() };
+    let (snapshot, _) = sample.repo.snapshot_after(survey, &base, &options).unwrap();
+    assert_eq!(snapshot.file(&path("a")).map(|file| file.new.as_str()), Some("2\n"));
+}

@@ -24,10 +24,14 @@ pub(super) struct WorkTree {
 /// Git's look at every file of the work tree. That is slow and needs no target, so it can be under
 /// way while one is chosen. The default has not begun.
 #[derive(Default)]
-pub struct Survey(Option<JoinHandle<Result<Surveyed>>>);
+pub struct Survey(pub(super) Option<JoinHandle<Result<Surveyed>>>);
 
-/// How the tracked files differ from `HEAD`, and all paths.
-type Surveyed = (Differences, Vec<Listed>);
+pub(super) struct Surveyed {
+    head: Option<String>,
+    /// How the tracked files differ from `head`.
+    status: Differences,
+    listed: Vec<Listed>,
+}
 
 impl Repo {
     /// Does not block.
@@ -37,8 +41,10 @@ impl Repo {
     }
 
     fn survey(&self) -> Result<Surveyed> {
-        let (status, listed) = side_by_side(|| self.status(), || self.index(true));
-        Ok((status?, listed?))
+        let listed = || -> Result<_> { Ok((self.head(&Scope::WorkTree)?, self.index(true)?)) };
+        let (status, listed) = side_by_side(|| self.status(), listed);
+        let (head, listed) = listed?;
+        Ok(Surveyed { head, status: status?, listed })
     }
 
     pub(super) fn work_tree(
@@ -59,7 +65,10 @@ impl Repo {
             None => self.survey(),
         };
         let (committed, surveyed) = side_by_side(committed, surveyed);
-        let ((head, mut differences), (status, mut listed)) = (committed?, surveyed?);
+        let ((head, mut differences), surveyed) = (committed?, surveyed?);
+        // The user may have committed, reset or switched while the forge was being asked.
+        let Surveyed { status, mut listed, .. } =
+            if surveyed.head == head { surveyed } else { self.survey()? };
         for (path, mut difference) in status {
             if let Some(earlier) = differences.remove(&path) {
                 difference.old = earlier.old;

@@ -13,6 +13,7 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::change::{FileChange, LineRange, RepoPath, Side, Text};
@@ -21,6 +22,9 @@ use bodies::Body;
 pub use language::{Language, Modules};
 pub use outline::{Call, Item, ItemKind, Outline, Parameter, ParameterKind, Reference};
 pub use symbols::{COMMON_JS_EXPORTS, Expr, ExprId, Origin, Symbol, SymbolId, Symbols};
+
+/// How many bodies a sketch passes over. The parser walks their list for each name that it reads.
+const MOST_UNREAD: usize = 500;
 
 /// The outline of a text, kept by content. `None` for a file with no grammar, or one whose parse
 /// passes the time limit.
@@ -38,6 +42,11 @@ pub fn sketch(
     let lexis = Language::of(path, text)?.row().lexis;
     let mut unread = lexis.map(|lexis| bodies::find(lexis, text.as_str())).unwrap_or_default();
     unread.retain(|body| !wanted(LineRange::new(text.line_at(body.start), text.line_at(body.end))));
+    if unread.len() > MOST_UNREAD {
+        unread.sort_by_key(|body| Reverse(body.len()));
+        unread.truncate(MOST_UNREAD);
+        unread.sort_by_key(|body| body.start);
+    }
     cached(path, text, &unread)
 }
 

@@ -114,6 +114,12 @@ impl Target {
         items.collect::<BTreeSet<_>>().len() >= if of_tests { tests } else { others }
     }
 
+    /// Rust keeps tests at the end of its files of code.
+    fn may_be_tested_in(&self, file: &File) -> bool {
+        let tests = file.text.as_str().split_once("#[test]");
+        tests.is_some_and(|(_, tests)| words::mentions(tests, &self.spelling))
+    }
+
     /// The other files that are worth parsing, best first: those of code, and those of tests.
     fn candidates<'a>(
         &self,
@@ -137,6 +143,7 @@ impl Target {
             path != own
                 && mention.uses
                 && is_kin(path, self.file.language)
+                && files.layout.skip.find(path.as_str()).is_none()
                 && (!is_near_only || path.folder() == own.folder())
                 && (is_rare || has_owner(path))
         });
@@ -282,8 +289,11 @@ pub(super) fn callers(files: &Files, hits: &Hits, targets: &[&Target]) -> Vec<Ve
         let paths =
             code.map(|path| (path, false)).chain(tests.into_iter().map(|path| (path, true)));
         for (path, is_test) in paths {
-            if !target.has_enough(&callers, is_test)
+            let lacks_tests = !target.has_enough(&callers, true);
+            let is_wanted = if is_test { lacks_tests } else { !target.has_enough(&callers, false) };
+            if (is_wanted || lacks_tests)
                 && let Some(file) = files.peek(path).filter(|file| file.is_small())
+                && (is_wanted || target.may_be_tested_in(&file))
             {
                 callers.extend(target.callers_in(files, hits, &file));
             }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::modules::Manifests;
 use super::words;
 use crate::change::{RepoPath, Text, Tree};
+use crate::config::Globs;
 use crate::process::lock;
 use crate::syntax::{self, Language, Outline, Symbols};
 
@@ -73,13 +74,15 @@ type NameInFolder = (String, Language, String);
 /// What every question about a tree shares.
 pub(super) struct Layout {
     pub tree: Arc<dyn Tree>,
+    /// Files in which no caller is looked for.
+    pub skip: Globs,
     pub manifests: Manifests,
     by_stem: OnceLock<HashMap<String, Vec<RepoPath>>>,
 }
 
 impl Layout {
-    pub fn new(tree: Arc<dyn Tree>) -> Self {
-        Self { tree, manifests: Manifests::default(), by_stem: OnceLock::new() }
+    pub fn new(tree: Arc<dyn Tree>, skip: Globs) -> Self {
+        Self { tree, skip, manifests: Manifests::default(), by_stem: OnceLock::new() }
     }
 }
 

@@ -23,6 +23,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::change::{LineRange, RepoPath, Tree};
+use crate::config::Globs;
 use crate::syntax::{Call, Item, ItemKind, Language};
 use callers::Target;
 use files::{File, Files, Focus, Layout};
@@ -108,7 +109,12 @@ impl Caller {
 
 impl Hop {
     pub fn new(tree: Arc<dyn Tree>) -> Self {
-        Self { layout: Layout::new(tree).into() }
+        Self::skipping(tree, Globs::default())
+    }
+
+    /// The same, with no caller from the files that `skip` names.
+    pub fn skipping(tree: Arc<dyn Tree>, skip: Globs) -> Self {
+        Self { layout: Layout::new(tree, skip).into() }
     }
 
     /// One answer for each query. Imports do not count as callers.

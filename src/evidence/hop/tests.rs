@@ -266,18 +266,21 @@ fn cycles_and_long_chains_end() {
 fn callers_are_found_under_another_name_and_no_further_than_is_enough() {
     let user =
         |import: &str, name: &str| format!("use crate::{import};\nfn f() {{\n    {name}();\n}}\n");
-    let hop = Hop::new(tree([
+    let tree = tree([
         ("lib.rs", "mod a;\nmod b;\nmod c;\npub fn total() {\n}\n".to_owned()),
         ("a.rs", user("total as sum", "sum")),
         ("b.rs", user("total", "total")),
         ("c.rs", user("total", "total")),
         ("c_test.rs", user("total", "total")),
-    ]));
-    let found = |enough| {
+        ("d.rs", user("total;\n#[test]\nfn t() { total(); }\nuse std", "other")),
+    ]);
+    let found = |enough, skip: &[String]| {
         let symbols = vec!["total".into()];
         let query = Query { path: path("lib.rs"), lines: Vec::new(), symbols, enough };
+        let hop = Hop::skipping(tree.clone(), Globs::new(skip).unwrap());
         places(&hop.follow(&[query]).unwrap()[0].callers).join(" ")
     };
-    assert_eq!(found(None), "a.rs:3 b.rs:3 c.rs:3 c_test.rs:3");
-    assert_eq!(found(Some(Enough { callers: 1, tests: 1 })), "b.rs:3 c_test.rs:3");
+    assert_eq!(found(None, &[]), "a.rs:3 b.rs:3 c.rs:3 c_test.rs:3 d.rs:3");
+    assert_eq!(found(Some(Enough { callers: 1, tests: 2 }), &[]), "b.rs:3 c_test.rs:3 d.rs:3");
+    assert_eq!(found(Some(Enough { callers: 1, tests: 1 }), &["b.rs".into()]), "c.rs:3 d.rs:3");
 }

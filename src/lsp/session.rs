@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, anyhow};
 use futures::FutureExt;
@@ -19,6 +19,7 @@ use super::repository::Repository;
 use super::{diagnostics, extension, fixes, pages, uri};
 use crate::change::RepoPath;
 use crate::config::Env;
+use crate::process;
 use crate::workspace::Workspace;
 
 pub const BUG: &str = "prelook hit a bug, which is in its log. Please report it.";
@@ -65,7 +66,7 @@ impl Session {
 
     /// A panic fails its own request, and not all later ones.
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        process::lock(&self.state)
     }
 
     /// Works the queues. Never completes.
@@ -197,7 +198,7 @@ impl Handle {
         work: impl FnOnce(&Workspace) -> Result<Output> + Send + 'static,
     ) -> Result<Output> {
         let workspace = self.workspace.clone();
-        crate::process::blocking(move || work(&workspace)).await
+        process::blocking(move || work(&workspace)).await
     }
 
     /// Cancels this server's own work here, and waits for its end. False if there is none.

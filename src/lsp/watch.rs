@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
+
+use crate::process::lock;
 
 /// Asks for a repository's state to be loaded again. Requests that pile up count as one.
 #[derive(Debug, Default)]
@@ -34,7 +36,7 @@ impl Watch {
         let shared = interests.clone();
         let on_event = move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
-            let interests = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let interests = lock(&shared);
             let concerns = |wanted: &PathBuf| {
                 let is_it =
                     |path: &PathBuf| wanted.starts_with(path) || path.parent() == Some(wanted);
@@ -61,7 +63,7 @@ impl Watch {
     pub fn set(&mut self, interests: Interests) {
         let paths: Vec<PathBuf> =
             interests.review.iter().chain(&interests.settings).cloned().collect();
-        *self.interests.lock().unwrap_or_else(PoisonError::into_inner) = interests;
+        *lock(&self.interests) = interests;
         // Files are replaced whole, so only their folders can be watched. A folder that was made
         // while its parent was not yet watched takes another round.
         let nearest_folders = || -> BTreeSet<PathBuf> {

@@ -89,7 +89,7 @@ fn case_of(repo: &Repo, fix: &Commit) -> Result<Option<Case>> {
             Ok(repo.blob(commit, path)?.and_then(|bytes| Text::decode(&bytes)).unwrap_or_default())
         };
         let (old, new) = (text(&before)?, text(&fix.id)?);
-        let (old_masked, new_masked) = (masked(&old), masked(&new));
+        let (old_masked, new_masked) = (secrets::masked(&old), secrets::masked(&new));
         let mut lines = Vec::new();
         for hunk in git::hunks(&old, &new) {
             for (side, sign, text) in [(Side::Old, '-', &old_masked), (Side::New, '+', &new_masked)]
@@ -119,10 +119,6 @@ fn case_of(repo: &Repo, fix: &Commit) -> Result<Option<Case>> {
     let note = format!("Later fixed by {}: {message}\n{edits}", short(&fix.id));
     let accepted = Label::at(spots, note).into_iter().collect();
     Ok(Some(Case { name: short(&head).into(), merge_base, head, accepted, ..Case::default() }))
-}
-
-fn masked(text: &Text) -> Text {
-    Text::new(&secrets::mask(text.as_str()))
 }
 
 fn is_code(line: &str) -> bool {

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::case::Label;
 use crate::finding::{Call, Finding, Usage};
 use crate::model::{Models, Request, Route};
+use crate::process::lock;
 use crate::secrets;
 
 /// How many lines apart a finding and a label may stand when place alone decides.
@@ -41,7 +42,7 @@ impl Judge {
     }
 
     pub fn usage(&self) -> Usage {
-        self.usage.lock().map(|usage| usage.clone()).unwrap_or_default()
+        lock(&self.usage).clone()
     }
 
     /// The indexes of the labels that describe the finding's problem. The judge is not told which
@@ -82,11 +83,7 @@ impl Judge {
                 "additionalProperties": false,
             }),
         };
-        let paid = |call: Call| {
-            if let Ok(mut usage) = self.usage.lock() {
-                usage.calls.push(call);
-            }
-        };
+        let paid = |call: Call| lock(&self.usage).calls.push(call);
         let reply = self.models.complete(&request, None, &paid, cancel).await;
         let reply = reply.map_err(|error| anyhow!(error.message))?;
         let numbers = reply.json["same"].as_array().context("Its reply has no list `same`.")?;

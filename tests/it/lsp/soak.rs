@@ -210,17 +210,28 @@ fn median(samples: &[u64]) -> u64 {
     sorted[sorted.len() / 2]
 }
 
-fn assert_flat(samples: &[u64]) {
-    let tenth = samples.len().div_ceil(10);
-    let late = median(&samples[samples.len() - tenth..]);
-    if samples.len() >= 2 * WARM_UP {
-        let early = median(&samples[WARM_UP..WARM_UP + tenth]);
-        assert!(late <= early + DRIFT, "a warm server grew from {early} to {late} kB");
-    } else {
+fn tenths(samples: &[u64]) -> Vec<u64> {
+    samples.chunks(samples.len().div_ceil(10)).map(median).collect()
+}
+
+fn is_flat(samples: &[u64]) -> bool {
+    let tenths = tenths(samples);
+    let last = tenths[tenths.len() - 1];
+    if samples.len() < 2 * WARM_UP {
         // Too short to warm up, so only a gross leak shows.
-        let early = samples[..samples.len().div_ceil(2)].iter().max().unwrap();
-        assert!(late <= early * 2, "the server grew from {early} to {late} kB");
+        return last <= 2 * samples[..samples.len().div_ceil(2)].iter().max().unwrap();
     }
+    // A leak goes on. One step up is a peak of work, whose pages the allocator keeps.
+    let warm = &tenths[(WARM_UP * 10).div_ceil(samples.len())..];
+    let step = warm.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).max().unwrap();
+    last <= warm[0] + step + DRIFT
+}
+
+#[test]
+fn a_slow_leak_is_not_flat_but_one_step_is() {
+    let is_flat = |sample: fn(u64) -> u64| is_flat(&Vec::from_iter((0..7500).map(sample)));
+    assert!(!is_flat(|step| 9000 + step / 3));
+    assert!(is_flat(|step| if step < 5000 { 9000 } else { 11_000 }));
 }
 
 fn flaw_of(title: &Value) -> usize {
@@ -275,8 +286,8 @@ fn diagnostics_stay_on_their_code_and_fixes_touch_nothing_else() {
     );
     assert!(intact > 0 && outdated > 0 && applied > 0 && calls > 0);
     if cfg!(target_os = "linux") {
-        let tenths: Vec<u64> = samples.chunks(samples.len().div_ceil(10)).map(median).collect();
+        let tenths = tenths(&samples);
         println!("heap in each tenth of the last server's {} steps: {tenths:?} kB", samples.len());
-        assert_flat(&samples);
+        assert!(is_flat(&samples), "memory grew");
     }
 }

@@ -1,7 +1,7 @@
 // From a fresh install to a published review.
 
 import assert from "node:assert/strict";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 
 import * as workbench from "./workbench.mjs";
 
@@ -350,6 +350,26 @@ await check("with no server inside, the one on the PATH brings the findings back
   await see(ROW, SQL);
   await see(LENS, "Preview");
   assert.equal(model("/calls"), calls);
+});
+
+await check("a server that keeps stopping is left alone until the user asks", async () => {
+  // Each server that has opened the repository has a lock there, named EDITOR-SERVER.lock.
+  const killed = new Set();
+  const running = () =>
+    readdirSync(`${WORK}/shop/.git/prelook/editors`)
+      .flatMap((name) => /-(\d+)\.lock$/.exec(name)?.[1] ?? [])
+      .find((pid) => !killed.has(pid));
+  await clearToasts();
+  await holdToasts();
+  while (killed.size < 4) {
+    await until("a server runs", running);
+    const pid = running();
+    killed.add(pid);
+    process.kill(Number(pid), "SIGKILL");
+  }
+  await see(TOAST, "keeps stopping");
+  await find(`${STATUS}:has(.codicon-warning)`, "prelook").click();
+  await see(ROW, SQL);
 });
 
 await workbench.close();

@@ -103,7 +103,17 @@ impl FileChange {
 
     /// Whether any of these lines was added (on the new side) or removed (on the old side).
     pub fn touches(&self, side: Side, range: LineRange) -> bool {
-        self.hunks.iter().filter_map(|hunk| hunk.range(side)).any(|own| own.overlaps(range))
+        self.hunks_at(side, range).iter().any(|hunk| hunk.range(side).is_some())
+    }
+
+    /// The hunks among these lines. One with no lines on this side counts as the line after it.
+    pub fn hunks_at(&self, side: Side, range: LineRange) -> &[Hunk] {
+        let place = |hunk: &Hunk| {
+            let start = if side == Side::New { hunk.new_start } else { hunk.old_start };
+            hunk.range(side).unwrap_or(LineRange::line(start))
+        };
+        let rest = &self.hunks[self.hunks.partition_point(|hunk| place(hunk).end < range.start)..];
+        &rest[..rest.partition_point(|hunk| place(hunk).start <= range.end)]
     }
 
     /// The line of the new text that stands where this line of the old text stood.

@@ -47,7 +47,7 @@ impl<'a> Cutter<'a> {
         };
         let new = starts(shape.file.new.outline(), shape.range);
         let removed = shape.old_range.filter(|_| shape.range.is_none());
-        let old = starts(removed.and_then(|_| shape.file.old_outline()), removed);
+        let old = starts(shape.file.outlines.old.as_deref(), removed);
         let depth = |starts: &[(u32, u32)], line| {
             starts.binary_search_by_key(&line, |start| start.0).ok().map(|index| starts[index].1)
         };

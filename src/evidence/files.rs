@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::rows::{self, GAP};
 use super::{Item, ItemKind, Sources};
-use crate::change::{LineRange, RepoPath, Text, Tree};
+use crate::change::{FileChange, LineRange, RepoPath, Text, Tree};
 use crate::config::Globs;
 use crate::process::lock;
 use crate::secrets;
@@ -82,6 +82,11 @@ impl Source {
 
     pub fn outline(&self) -> Option<&Outline> {
         self.outline.get_or_init(|| syntax::outline(&self.path, &self.raw)).as_deref()
+    }
+
+    /// The new text of a changed file.
+    pub fn changed(file: &FileChange, outline: Option<Arc<Outline>>) -> Self {
+        Self { outline: outline.into(), ..Self::new(&file.path, &file.new) }
     }
 
     /// The parts of `whole` that `parts` name, in order, with a mark wherever lines are left out.

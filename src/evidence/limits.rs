@@ -1,11 +1,13 @@
 //! Which units are reviewed: the riskiest, up to the limits. The coverage lists the rest.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::files::{Files, role};
+use super::outlines::{self, Outlines};
 use super::rows::Changed;
 use super::units::{self, Shape};
 use super::{Sources, cut};
@@ -57,18 +59,25 @@ pub(super) fn select(
         let reason = format!("past the limit of {limit} files (`limits.files_reviewed`)");
         leave_gap(&mut coverage[index], CoverageStatus::Skipped, reason);
     }
-    let divide = |&index: &usize| {
-        let file = Arc::new(Changed::new(index, &changed[index], packet_tokens));
+    // The largest first, so that no thread is left with one at the end.
+    let mut by_size = order.clone();
+    by_size.sort_by_key(|&index| Reverse(changed[index].new.as_str().len()));
+    let each = || by_size.iter().copied().par_bridge();
+    let names = each().flat_map_iter(|index| outlines::changed_names(&changed[index])).collect();
+    let divide = |index: usize| {
+        let outlines = Outlines::around_change(&changed[index], &names);
+        let file = Arc::new(Changed::new(index, &changed[index], outlines, packet_tokens));
         if file.status != FileStatus::Deleted {
             files.keep(&file.new);
         }
         let whole = units::divide(&file, sources.diff_only).into_iter();
-        whole.flat_map(|shape| cut::fit(shape, packet_tokens)).collect()
+        (index, whole.flat_map(|shape| cut::fit(shape, packet_tokens)).collect())
     };
-    let divided: Vec<Vec<Shape>> = order.par_iter().map(divide).collect();
+    let mut divided: HashMap<usize, Vec<Shape>> = each().map(divide).collect();
 
     let (mut selected, mut room) = (Vec::new(), limits.diff_chars);
-    for (index, shapes) in order.into_iter().zip(divided) {
+    for index in order {
+        let shapes = divided.remove(&index).unwrap_or_default();
         let (kept, left_out) = take_riskiest(shapes, &mut room);
         let limit = limits.diff_chars;
         let reason = format!("past the limit of {limit} characters of diff (`limits.diff_chars`)");

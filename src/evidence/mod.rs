@@ -10,6 +10,7 @@ mod history;
 pub mod hop;
 mod limits;
 mod neighbours;
+mod outlines;
 mod pack;
 mod related;
 mod render;
@@ -31,6 +32,7 @@ use crate::git::Repo;
 pub use files::{Role, role};
 pub use history::{History, Partner};
 pub use neighbours::{removed_names, words};
+pub use outlines::Outlines;
 pub use render::{render, tokens};
 
 use files::Files;

@@ -6,7 +6,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::files::{Role, role};
-use super::hop::{Caller, Definition, Enough, Neighbours, Query};
+use super::hop::{Caller, Definition, Enough, Neighbours, Parsed, Query};
+use super::outlines::Outlines;
 use super::rows::Row;
 use super::units::{Shape, heading};
 use super::{Evidence, Item, ItemKind, related};
@@ -52,13 +53,11 @@ impl Surroundings {
 }
 
 /// The top-level names that a file offered at its old path and no longer does.
-pub fn removed_names(file: &FileChange) -> Vec<String> {
+pub fn removed_names(file: &FileChange, Outlines { old, new }: &Outlines) -> Vec<String> {
     let is_gone = matches!(file.status, FileStatus::Deleted | FileStatus::Renamed { .. });
     let removed = file.hunks.iter().filter_map(|hunk| hunk.range(Side::Old));
     let removed: BTreeSet<&str> = removed.flat_map(|range| words(file.old.slice(range))).collect();
-    let old = (is_gone || !removed.is_empty()).then(|| syntax::old_outline(file));
-    let Some(old) = old.flatten() else { return Vec::new() };
-    let new = if is_gone { None } else { syntax::outline(&file.path, &file.new) };
+    let Some(old) = old else { return Vec::new() };
     let is_removed = |name: &&str| {
         let is_dropped = |new: &syntax::Outline| new.errors <= old.errors && !new.may_offer(name);
         (is_gone || removed.contains(name) && new.as_deref().is_some_and(is_dropped))
@@ -78,7 +77,13 @@ impl Evidence {
     /// One for each unit.
     pub(super) fn surround(&self) -> Result<Vec<Surroundings>> {
         let queries: Vec<Query> = self.shapes.iter().map(query).collect();
-        let mut neighbours = self.hop.follow(&queries)?;
+        let parsed = |shapes: &[Shape]| {
+            let FileChange { path, new, .. } = &self.sources.snapshot.files[shapes[0].file.index];
+            let outline = shapes[0].file.outlines.new.clone().filter(|_| new.line_count() > 0)?;
+            Some(Parsed { path: path.clone(), text: new.clone(), outline })
+        };
+        let files = self.shapes.chunk_by(|one, other| one.file.index == other.file.index);
+        let mut neighbours = self.hop.follow_from(files.filter_map(parsed).collect(), &queries)?;
         self.add_users_of_removed(&mut neighbours)?;
         let test_files = related::test_files(self);
         let surround = |(shape, neighbours): (&Shape, Neighbours)| {
@@ -124,14 +129,16 @@ impl Evidence {
                 Row::Removed(line) => Some(*line),
                 _ => None,
             });
-            let (lines, Some(old)) = (lines.collect::<Vec<_>>(), shape.file.old_outline()) else {
+            let (lines, Some(old)) =
+                (lines.collect::<Vec<_>>(), shape.file.outlines.old.as_deref())
+            else {
                 continue;
             };
             for item in old.items.iter().filter(|item| item.parent.is_none()) {
                 if lines.contains(&item.name_line)
                     && names
                         .entry(shape.file.index)
-                        .or_insert_with(|| removed_names(file))
+                        .or_insert_with(|| removed_names(file, &shape.file.outlines))
                         .contains(&item.name)
                 {
                     removed.push((file.old_path().clone(), item.name.clone()));

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::files::Source;
+use super::outlines::Outlines;
 use super::tokens;
 use crate::change::{FileChange, FileStatus, Hunk, RepoPath, Text};
 use crate::secrets;
-use crate::syntax::{self, Outline};
 
 /// A line that stands for lines left out.
 pub(super) const GAP: &str = "[...]";
@@ -53,48 +53,40 @@ pub(super) struct Changed {
     pub index: usize,
     pub path: RepoPath,
     pub status: FileStatus,
+    pub hunks: Vec<Hunk>,
     pub old: Text,
     pub new: Arc<Source>,
+    pub outlines: Outlines,
     /// Where a changed line is cut, so that any one row fits a packet.
     pub line_bytes: usize,
-    change: FileChange,
-    old_outline: OnceLock<Option<Arc<Outline>>>,
 }
 
 impl Changed {
-    pub fn new(index: usize, file: &FileChange, packet_tokens: u32) -> Self {
+    pub fn new(index: usize, file: &FileChange, outlines: Outlines, packet_tokens: u32) -> Self {
         Self {
             index,
             path: file.path.clone(),
             status: file.status.clone(),
+            hunks: file.hunks.clone(),
             old: secrets::masked(&file.old),
-            change: file.clone(),
-            old_outline: OnceLock::new(),
-            new: Source::new(&file.path, &file.new).into(),
+            new: Source::changed(file, outlines.new.clone()).into(),
+            outlines,
             line_bytes: (packet_tokens as usize / 3).clamp(80, 10_000),
         }
     }
 
-    pub fn hunks(&self) -> &[Hunk] {
-        &self.change.hunks
-    }
-
-    pub fn old_outline(&self) -> Option<&Outline> {
-        self.old_outline.get_or_init(|| syntax::old_outline(&self.change)).as_deref()
-    }
-
     /// Where an unchanged line of the new text stood.
     pub fn old_line(&self, line: u32) -> Option<u32> {
-        let before = self.hunks().partition_point(|hunk| hunk.new_start <= line);
-        let Some(hunk) = self.hunks()[..before].last() else { return Some(line) };
+        let before = self.hunks.partition_point(|hunk| hunk.new_start <= line);
+        let Some(hunk) = self.hunks[..before].last() else { return Some(line) };
         let past = line.checked_sub(hunk.new_start + hunk.new_lines)?;
         Some(hunk.old_start + hunk.old_lines + past)
     }
 
     /// Where a line of the old text stands, if it was kept.
     pub fn new_line(&self, line: u32) -> Option<u32> {
-        let before = self.hunks().partition_point(|hunk| hunk.old_start <= line);
-        let Some(hunk) = self.hunks()[..before].last() else { return Some(line) };
+        let before = self.hunks.partition_point(|hunk| hunk.old_start <= line);
+        let Some(hunk) = self.hunks[..before].last() else { return Some(line) };
         let past = line.checked_sub(hunk.old_start + hunk.old_lines)?;
         Some(hunk.new_start + hunk.new_lines + past)
     }

@@ -49,7 +49,8 @@ impl Shape {
     }
 
     pub fn is_new(&self) -> bool {
-        let old_items = self.file.old_outline().into_iter().flat_map(|outline| &outline.items);
+        let old_items =
+            self.file.outlines.old.as_deref().into_iter().flat_map(|outline| &outline.items);
         self.item.is_some() && !old_items.into_iter().any(|old| old.qualified_name == self.name)
     }
 
@@ -199,12 +200,12 @@ pub(super) fn divide(file: &Arc<Changed>, diff_only: bool) -> Vec<Shape> {
         file,
         outline,
         new: Leaves::of(outline),
-        old: Leaves::of(if has_grammar { file.old_outline() } else { None }),
+        old: Leaves::of(if has_grammar { file.outlines.old.as_deref() } else { None }),
         statements: outline.map(|outline| outline.statement_starts(whole)).unwrap_or_default(),
         context: if outline.is_some() || diff_only { CLOSE_CONTEXT } else { HUNK_CONTEXT },
     };
     let mut drafts = BTreeMap::new();
-    for hunk in file.hunks() {
+    for hunk in &file.hunks {
         divider.add(hunk, &mut drafts);
     }
     let mut placed = Vec::new();

@@ -28,7 +28,7 @@ impl<'a> Wanted<'a> {
 
     /// Where it stands with no letter, digit or underscore next to it.
     fn places<'b>(&'b self, text: &'b [u8]) -> impl Iterator<Item = usize> {
-        let is_edge = |byte: Option<&u8>| !byte.is_some_and(|&byte| IS_WORD[usize::from(byte)]);
+        let is_edge = |byte: Option<&u8>| !byte.is_some_and(|&byte| is_word(byte));
         let length = self.finder.needle().len();
         let next = move |from: usize| Some(from + self.finder.find(text.get(from..)?)?);
         // Occurrences may overlap, as those of `a.a` do in `ba.a.a`, but none starts inside a word.
@@ -117,22 +117,26 @@ pub(super) fn hits(path: &RepoPath, bytes: &[u8], wanted: &[&Wanted<'_>]) -> Vec
     lines.into_iter().map(hit).collect()
 }
 
-static IS_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0_u8);
-    while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-        byte += 1;
-    }
-    table
-};
+fn is_word(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
+}
+
+/// A bit for each byte that belongs to a word, the first byte's lowest.
+fn word_bits(block: &[u8]) -> u64 {
+    let mut flags = [0_u8; 64];
+    flags.iter_mut().zip(block).for_each(|(flag, &byte)| *flag = is_word(byte).into());
+    // The product's top byte gathers the low bit of each of eight bytes.
+    let gathered =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gathered(eight))
+}
 
 /// Gives the hash of each run of ASCII letters, digits and underscores. This loop reads the whole
 /// repository, so it finds the runs' edges 64 bytes at a time, with no branch for each byte.
 fn each_word(bytes: &[u8], mut visit: impl FnMut(u64)) {
     let mut open: Option<usize> = None;
     for (index, block) in bytes.chunks(64).enumerate() {
-        let bit = |(at, &byte): (usize, &u8)| u64::from(IS_WORD[usize::from(byte)]) << at;
-        let in_word = block.iter().enumerate().map(bit).fold(0, |all, bit| all | bit);
+        let in_word = word_bits(block);
         let mut edges = in_word ^ (in_word << 1 | u64::from(open.is_some()));
         while edges != 0 {
             let at = index * 64 + edges.trailing_zeros() as usize;

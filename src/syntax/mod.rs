@@ -16,7 +16,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::change::{FileChange, LineRange, RepoPath, Side, Text};
+use crate::change::{LineRange, RepoPath, Text};
 use bodies::Body;
 
 pub use language::{Language, Modules};
@@ -33,11 +33,11 @@ pub fn outline(path: &RepoPath, text: &Text) -> Option<Arc<Outline>> {
 }
 
 /// An outline with every item, for less work: it may know nothing of what is inside a function
-/// whose body, given as lines, is not `wanted`.
+/// whose body, given as lines, is not `wanted`. The bodies come in order.
 pub fn sketch(
     path: &RepoPath,
     text: &Text,
-    wanted: impl Fn(LineRange) -> bool,
+    mut wanted: impl FnMut(LineRange) -> bool,
 ) -> Option<Arc<Outline>> {
     let lexis = Language::of(path, text)?.row().lexis;
     let mut unread = lexis.map(|lexis| bodies::find(lexis, text.as_str())).unwrap_or_default();
@@ -50,11 +50,9 @@ pub fn sketch(
     cached(path, text, &unread)
 }
 
-/// A sketch of a changed file's old text, with all that holds a removed line. Its errors can be
-/// compared with those of the new text.
-pub fn old_outline(file: &FileChange) -> Option<Arc<Outline>> {
-    let is_sound = outline(&file.path, &file.new).is_none_or(|new| new.errors == 0);
-    sketch(file.old_path(), &file.old, |body| !is_sound || file.touches(Side::Old, body))
+/// Whether a sketch of this text can be less than its outline.
+pub fn can_sketch(path: &RepoPath, text: &Text) -> bool {
+    Language::of(path, text).is_some_and(|language| language.row().lexis.is_some())
 }
 
 fn cached(path: &RepoPath, text: &Text, unread: &[Body]) -> Option<Arc<Outline>> {

@@ -1,5 +1,6 @@
 //! The files of a tree, each read and parsed at first need.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
@@ -7,7 +8,7 @@ use anyhow::Result;
 
 use super::modules::Manifests;
 use super::words;
-use crate::change::{RepoPath, Text, Tree};
+use crate::change::{LineRange, RepoPath, Text, Tree};
 use crate::config::Globs;
 use crate::process::lock;
 use crate::syntax::{self, Language, Outline, Symbols};
@@ -26,6 +27,32 @@ pub(super) struct Focus {
     pub names: BTreeSet<String>,
 }
 
+/// Tells of some lines of `text` whether they may use one of `names`.
+pub fn users_of<'a>(names: &'a BTreeSet<String>, text: &'a Text) -> impl Fn(LineRange) -> bool {
+    /// Looking for more takes longer than parsing all.
+    const MOST_NAMES: usize = 200;
+    let held = LazyCell::new(move || {
+        let names: Vec<&String> =
+            names.iter().filter(|name| text.as_str().contains(*name)).collect();
+        // What is imported under another name can be used without its own.
+        let is_renamed = names.iter().any(|name| text.as_str().contains(&format!("{name} as ")));
+        (names, is_renamed)
+    });
+    move |lines| {
+        names.len() > MOST_NAMES
+            || held.1
+            || held.0.iter().any(|name| words::mentions(text.slice(lines), name))
+    }
+}
+
+/// A file whose outline is at hand, with the inside of every function that a query is about or
+/// that may use its symbols.
+pub struct Parsed {
+    pub path: RepoPath,
+    pub text: Text,
+    pub outline: Arc<Outline>,
+}
+
 pub(super) struct File {
     pub path: RepoPath,
     pub text: Text,
@@ -34,20 +61,20 @@ pub(super) struct File {
     outline: OnceLock<Option<Arc<Outline>>>,
 }
 
+impl From<Parsed> for File {
+    fn from(Parsed { path, text, outline }: Parsed) -> Self {
+        let (language, focus) = (outline.language, Arc::default());
+        Self { path, text, language, focus, outline: Some(outline).into() }
+    }
+}
+
 impl File {
     pub fn outline(&self) -> Option<&Outline> {
-        let parse = || {
-            let text = self.text.as_str();
-            let mut names: Vec<&String> = self.focus.names.iter().collect();
-            names.retain(|name| text.contains(*name));
-            // What is imported under another name can be used without its own.
-            let is_renamed = |name: &&String| text.contains(&format!("{name} as "));
-            if self.focus.paths.contains(&self.path) || names.iter().any(is_renamed) {
-                return syntax::outline(&self.path, &self.text);
+        let parse = || match self.focus.paths.contains(&self.path) {
+            true => syntax::outline(&self.path, &self.text),
+            false => {
+                syntax::sketch(&self.path, &self.text, users_of(&self.focus.names, &self.text))
             }
-            syntax::sketch(&self.path, &self.text, |body| {
-                names.iter().any(|name| words::mentions(self.text.slice(body), name))
-            })
         };
         self.outline.get_or_init(parse).as_deref()
     }

@@ -22,6 +22,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
+pub use files::{Parsed, users_of};
+
 use crate::change::{LineRange, RepoPath, Tree};
 use crate::config::Globs;
 use crate::syntax::{Call, Item, ItemKind, Language};
@@ -119,11 +121,17 @@ impl Hop {
 
     /// One answer for each query. Imports do not count as callers.
     pub fn follow(&self, queries: &[Query]) -> Result<Vec<Neighbours>> {
+        self.follow_from(Vec::new(), queries)
+    }
+
+    /// The same, where some of the queries' files need not be read.
+    pub fn follow_from(&self, parsed: Vec<Parsed>, queries: &[Query]) -> Result<Vec<Neighbours>> {
         if queries.is_empty() {
             return Ok(Vec::new());
         }
         let paths: BTreeSet<RepoPath> = queries.iter().map(|query| query.path.clone()).collect();
         let homes = Files::new(&self.layout, Focus { paths: paths.clone(), ..Focus::default() })?;
+        parsed.into_iter().for_each(|file| homes.adopt(&Arc::new(file.into())));
         let homes: Vec<_> = queries.iter().map(|query| homes.get(&query.path)).collect();
         let asked: Vec<_> = homes.iter().map(Option::as_ref).zip(queries).collect();
         let targets = |&(file, query): &Asked<'_>| -> Vec<Target> {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::changed_lines;
 use crate::change::{FileChange, FileStatus, Hunk, LineRange, Side, Text};
-use crate::evidence::{Evidence, Partner, Role, role};
+use crate::evidence::{Evidence, Outlines, Partner, Role, role};
 use crate::finding::{Finding, Kind, Place, Severity};
 use crate::git::{self, Commit};
 use crate::review::locate::squeeze;
-use crate::{secrets, syntax};
+use crate::secrets;
 
 /// How many bug-fix commits are opened to see what they put in.
 const MOST_FIXES: usize = 12;
@@ -87,8 +87,7 @@ fn undone(
     let read =
         |commit: &str| Text::decode(&evidence.sources.repo.blob(commit, file.old_path()).ok()??);
     let (before, after) = (read(&format!("{}^", fix.id))?, read(&fix.id)?);
-    let old_outline = syntax::old_outline(file);
-    let new_outline = syntax::outline(&file.path, &file.new);
+    let Outlines { old: old_outline, new: new_outline } = Outlines::whole(file);
     let fixed: Vec<_> = git::hunks(&before, &after)
         .iter()
         .map(|hunk| (substance(&before, hunk, Side::Old), substance(&after, hunk, Side::New)))

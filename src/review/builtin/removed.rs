@@ -5,14 +5,16 @@ use rayon::prelude::*;
 use super::{changed_lines, expects_failure, name_places, places};
 use crate::change::{FileChange, FileStatus, LineRange, RepoPath, Side};
 use crate::evidence::hop::Caller;
-use crate::evidence::{Evidence, Role, removed_names, role, words};
+use crate::evidence::{Evidence, Outlines, Role, removed_names, role, words};
 use crate::finding::{Finding, Severity};
-use crate::syntax;
 
 pub(super) fn check(evidence: &Evidence, files: &[&FileChange]) -> Vec<Finding> {
     let is_real = |file: &&&FileChange| role(file.old_path()) != Role::Sample;
-    let names: Vec<(&FileChange, Vec<String>)> =
-        files.par_iter().filter(is_real).map(|&file| (file, removed_names(file))).collect();
+    let names: Vec<(&FileChange, Vec<String>)> = files
+        .par_iter()
+        .filter(is_real)
+        .map(|&file| (file, removed_names(file, &Outlines::whole(file))))
+        .collect();
     let removed: Vec<(RepoPath, String)> = (names.iter())
         .flat_map(|(file, names)| names.iter().map(|name| (file.old_path().clone(), name.clone())))
         .collect();
@@ -54,7 +56,7 @@ fn broken<'a>(evidence: &Evidence, users: &'a [Caller]) -> Vec<&'a Caller> {
 }
 
 fn finding(file: &FileChange, name: &str, users: &[&Caller]) -> Finding {
-    let old = syntax::old_outline(file);
+    let Outlines { old, new } = Outlines::whole(file);
     let top_level = || old.iter().flat_map(|old| &old.items).filter(|item| item.parent.is_none());
     let is_removed = |line: &u32| file.touches(Side::Old, LineRange::line(*line));
     let mentions = |&line: &u32| words(file.old.line(line)).any(|word| word == name);
@@ -66,7 +68,6 @@ fn finding(file: &FileChange, name: &str, users: &[&Caller]) -> Finding {
     let hunk = file.hunks.iter().find(|hunk| {
         hunk.range(Side::Old).zip(line).is_some_and(|(range, line)| range.contains(line))
     });
-    let new = syntax::outline(&file.path, &file.new);
     let successor = new.iter().flat_map(|new| &new.items).find(|item| {
         let added = hunk.and_then(|hunk| hunk.range(Side::New));
         item.parent.is_none()

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use super::{expects_failure, name_places, places};
 use crate::change::{FileChange, LineRange, Side};
 use crate::evidence::hop::{Caller, Query};
-use crate::evidence::{Evidence, Role, role};
+use crate::evidence::{Evidence, Outlines, Role, role};
 use crate::finding::{Finding, Severity};
-use crate::syntax::{self, Call, Item, Language, Parameter, ParameterKind};
+use crate::syntax::{Call, Item, Language, Parameter, ParameterKind};
 
 /// Any other decorator may change how its function is called.
 const PLAIN_DECORATORS: [&str; 8] = [
@@ -54,8 +54,8 @@ pub(super) fn check(evidence: &Evidence, files: &[&FileChange]) -> Vec<Finding> 
 
 /// The functions that have one declaration before and after, and other parameters after.
 fn resigned(file: &FileChange) -> Vec<Resigned<'_>> {
-    let outlines = syntax::old_outline(file).zip(syntax::outline(&file.path, &file.new));
-    let Some((old, new)) = outlines.filter(|(old, new)| new.errors <= old.errors) else {
+    let Outlines { old, new } = Outlines::whole(file);
+    let Some((old, new)) = old.zip(new).filter(|(old, new)| new.errors <= old.errors) else {
         return Vec::new();
     };
     let is_near_change = |item: &&Item| {

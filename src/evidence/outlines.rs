@@ -1,0 +1,59 @@
+//! The outlines of the changed files, without the functions that the change has no bearing on.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::hop;
+use crate::change::{FileChange, LineRange, Side};
+use crate::syntax::{self, ItemKind, Language, Outline};
+
+/// Each is `None` without a grammar. Their errors can be compared.
+#[derive(Clone, Default)]
+pub struct Outlines {
+    pub old: Option<Arc<Outline>>,
+    pub new: Option<Arc<Outline>>,
+}
+
+impl Outlines {
+    pub fn whole(file: &FileChange) -> Self {
+        let old = syntax::outline(file.old_path(), &file.old);
+        Self { old, new: syntax::outline(&file.path, &file.new) }
+    }
+
+    /// With the inside of each changed function, and of each that may use one of `names`.
+    pub(super) fn around_change(file: &FileChange, names: &BTreeSet<String>) -> Self {
+        let (uses, mut passed) = (hop::users_of(names, &file.new), 0);
+        let new = syntax::sketch(&file.path, &file.new, |body| {
+            // A function's comment and signature lie between the last body and its own.
+            let stretch = LineRange::new(std::mem::replace(&mut passed, body.end), body.end);
+            !file.hunks_at(Side::New, stretch).is_empty() || uses(body)
+        });
+        match new {
+            Some(new) if new.errors > 0 => Self::whole(file),
+            Some(new) => Self { old: old_sketch(file), new: Some(new) },
+            None if Language::of(&file.path, &file.new).is_none() => {
+                Self { old: old_sketch(file), new: None }
+            }
+            // It took too long, and so would the old text.
+            None => Self::default(),
+        }
+    }
+}
+
+/// The names of the items that a file had, and in which it changed. Only changed lines can use
+/// those that it did not have.
+pub(super) fn changed_names(file: &FileChange) -> Vec<String> {
+    let old = syntax::can_sketch(file.old_path(), &file.old).then(|| old_sketch(file)).flatten();
+    let items = old.iter().flat_map(|old| &old.items).filter(|item| {
+        !item.is_test
+            && !matches!(item.kind, ItemKind::Module | ItemKind::Extension)
+            && !file.hunks_at(Side::Old, item.range).is_empty()
+    });
+    items.map(|item| item.name.clone()).collect()
+}
+
+/// Of the old text, only a function that is gone is ever shown by its own statements.
+fn old_sketch(file: &FileChange) -> Option<Arc<Outline>> {
+    let is_gone = |body: LineRange| file.touches(Side::Old, LineRange::line(body.start));
+    syntax::sketch(file.old_path(), &file.old, is_gone)
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::hop;
 use crate::change::{FileChange, LineRange, Side};
-use crate::syntax::{self, ItemKind, Language, Outline};
+use crate::syntax::{self, Item, ItemKind, Language, Outline};
 
 /// Each is `None` without a grammar. Their errors can be compared.
 #[derive(Clone, Default)]
@@ -40,16 +40,22 @@ impl Outlines {
     }
 }
 
-/// The names of the items that a file had, and in which it changed. Only changed lines can use
-/// those that it did not have.
+/// The words by which other code uses the items that a file had, and in which it changed. Only
+/// changed lines can use those that it did not have.
 pub(super) fn changed_names(file: &FileChange) -> Vec<String> {
-    let old = syntax::can_sketch(file.old_path(), &file.old).then(|| old_sketch(file)).flatten();
-    let items = old.iter().flat_map(|old| &old.items).filter(|item| {
-        !item.is_test
-            && !matches!(item.kind, ItemKind::Module | ItemKind::Extension)
-            && !file.hunks_at(Side::Old, item.range).is_empty()
-    });
-    items.map(|item| item.name.clone()).collect()
+    let old = syntax::can_sketch(file.old_path(), &file.old).then(|| old_sketch(file));
+    let Some(old) = old.flatten() else { return Vec::new() };
+    let is_unit = |item: &Item| match item.kind {
+        ItemKind::Module | ItemKind::Extension => false,
+        // The unit of a field is its type.
+        ItemKind::Field => {
+            item.parent.is_none_or(|parent| old.items[parent].kind != ItemKind::Type)
+        }
+        _ => !item.is_test,
+    };
+    let has_changed = |item: &Item| !file.hunks_at(Side::Old, item.range).is_empty();
+    let items = old.items.iter().filter(|item| is_unit(item) && has_changed(item));
+    items.flat_map(|item| hop::signs(item, old.language, &file.old)).collect()
 }
 
 /// Of the old text, only a function that is gone is ever shown by its own statements.

@@ -177,14 +177,22 @@ impl Judge<'_> {
             (is_noise, skip::distance_from_code(path), file.new.is_none(), file.is_untracked)
         });
         let past_limit = limit(format!("past the limit of {max_files} files"));
-        let (mut files, mut read, mut drivers) = (Vec::new(), 0, HashMap::new());
-        let nothing = Text::default();
-        for (path, file) in queue {
-            let skip = self.encrypted(&path, &file, &mut drivers);
-            let texts = match skip.or_else(|| self.unread(&path, &file)) {
+        let mut drivers = HashMap::new();
+        let skip = |(path, file): &(RepoPath, Difference)| {
+            self.encrypted(path, file, &mut drivers).or_else(|| self.unread(path, file))
+        };
+        let skips: Vec<Option<Skip>> = queue.iter().map(skip).collect();
+        // These are read whatever becomes of the others. Each thread needs a git process.
+        let first = queue.iter().zip(&skips).filter(|(_, skip)| skip.is_none()).take(max_files);
+        let first: Vec<_> = first.map(|(entry, _)| entry).collect();
+        let first = first.par_iter().with_min_len(4).map(|(path, file)| self.texts(path, file));
+        let mut first = first.collect::<Vec<_>>().into_iter();
+        let (mut files, mut read, nothing) = (Vec::new(), 0, Text::default());
+        for ((path, file), skip) in queue.into_iter().zip(skips) {
+            let texts = match skip {
                 Some(skip) => Err(skip),
                 None if read >= max_files => Err(past_limit.clone()),
-                None => self.texts(&path, &file),
+                None => first.next().unwrap_or_else(|| self.texts(&path, &file)),
             };
             let (old, new, skip) = match texts {
                 Ok(None) => continue,

@@ -47,3 +47,20 @@ fn definitions_stand_as_they_do_in_the_snapshot() {
     let definitions = items(&project.evidence(&["pay.py"]), "definition");
     assert!(definitions[0].1.ends_with("return 99"), "{definitions:?}");
 }
+
+#[test]
+fn a_function_that_changed_only_in_its_signature_has_its_imports_and_its_callers() {
+    let source = |parameter: &str| {
+        let imports: String = (0..30).map(|index| format!("use other::Name{index};\n")).collect();
+        format!(
+            "{imports}struct Cart;\nimpl Cart {{\n    fn new(\n        {parameter},\n    ) -> Self {{\n        \
+             Name7::check();\n        Cart\n    }}\n\n    fn again() {{\n        Self::new(1);\n    }}\n}}\n"
+        )
+    };
+    let project =
+        Project::new(&[("lib.rs", &source("size: u8"))], &[("lib.rs", &source("size: u16"))]);
+    let evidence = project.evidence(&[]);
+    let unit = &items(&evidence, "unit")[0].1;
+    assert!(unit.contains("use other::Name7;") && !unit.contains("Name8"), "{unit}");
+    assert!(items(&evidence, "caller")[0].1.contains("Self::new(1)"));
+}

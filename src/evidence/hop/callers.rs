@@ -11,9 +11,9 @@ use super::search::Hits;
 use super::value::{Found, Value};
 use super::words;
 use super::{Caller, Enough};
-use crate::change::{LineRange, RepoPath};
+use crate::change::{LineRange, RepoPath, Text};
 use crate::evidence::{Role, role};
-use crate::syntax::{Expr, ItemKind, Language, Modules, Origin, Reference};
+use crate::syntax::{Expr, Item, ItemKind, Language, Modules, Origin, Reference};
 
 /// How many files are parsed for the callers of one symbol, and how many tests besides.
 const MAX_FILES: usize = 8;
@@ -59,18 +59,7 @@ impl Target {
         let name = owner.take_if(|_| is_constructor).unwrap_or_else(|| found.symbol().name.clone());
         ids.extend(found.symbol().owner.filter(|_| is_constructor));
         let is_exported = is_constructor || found.item()?.is_exported || file.is_script();
-        // `new` stands in most files of a project, and `Cart::new` in just the right ones.
-        let signature =
-            file.text.slice(LineRange::new(found.item()?.name_line, found.item()?.signature.end));
-        let is_called_by_path = file.language == Language::Rust
-            && found.symbol().is_callable()
-            && !words::mentions(signature, "self");
-        let spelling = match &owner {
-            Some(owner) if is_called_by_path && !words::is_distinctive(&name) => {
-                format!("{owner}::{name}")
-            }
-            _ => name.clone(),
-        };
+        let spelling = path_to(found.item()?, file.language, &file.text).unwrap_or(name.clone());
         Some(Self {
             label: label.to_owned(),
             file: file.clone(),
@@ -93,10 +82,9 @@ impl Target {
         std::iter::once(&self.spelling).chain(owner).filter(move |_| !is_private).cloned()
     }
 
-    /// A function that uses it holds one of these.
-    pub fn signs(&self) -> impl Iterator<Item = String> {
-        let within_type = (self.spelling != self.name).then(|| format!("Self::{}", self.name));
-        std::iter::once(self.spelling.clone()).chain(within_type)
+    pub fn signs(&self) -> Vec<String> {
+        let own = Found::new(&self.file, self.ids[0]);
+        own.item().map(|item| signs(item, self.file.language, &self.file.text)).unwrap_or_default()
     }
 
     /// Whether these hold as many of the best kind, among tests or among other code, as are wanted.
@@ -223,6 +211,26 @@ impl Target {
         }
         callers
     }
+}
+
+/// In a language that is sketched, a function that uses this item of `text` holds one of these.
+pub fn signs(item: &Item, language: Language, text: &Text) -> Vec<String> {
+    match path_to(item, language, text) {
+        Some(path) => vec![path, format!("Self::{}", item.name)],
+        None => vec![item.name.clone()],
+    }
+}
+
+/// For a Rust function with a common name and no receiver. `new` stands in most files of a project,
+/// and `Cart::new` in just the right ones.
+fn path_to(item: &Item, language: Language, text: &Text) -> Option<String> {
+    let signature = text.slice(LineRange::new(item.name_line, item.signature.end));
+    let is_called_by_path = language == Language::Rust
+        && item.kind == ItemKind::Method
+        && !words::is_distinctive(&item.name)
+        && !words::mentions(signature, "self");
+    let owner = item.qualified_name.rsplit('.').nth(1).filter(|_| is_called_by_path)?;
+    Some(format!("{owner}::{}", item.name))
 }
 
 /// Whether a call has the form of Python's `Base.method(self)`.

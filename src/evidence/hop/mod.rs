@@ -22,6 +22,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
+pub use callers::signs;
 pub use files::{Parsed, users_of};
 
 use crate::change::{LineRange, RepoPath, Tree};

@@ -36,6 +36,7 @@ pub use blame::Blame;
 pub use diff::hunks;
 pub use history::{Commit, Log};
 pub use manifest::Manifest;
+pub use remote::Remote;
 pub use snapshot::SnapshotOptions;
 pub use target::Target;
 pub use work_tree::Survey;

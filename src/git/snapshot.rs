@@ -12,7 +12,7 @@ use super::listing::{Difference, Differences};
 use super::skip::{self, deliberate, limit};
 use super::source::{Reader, Source, Unread};
 use super::tree::Files;
-use super::{Repo, Survey, hunks, renames};
+use super::{Repo, Survey, Target, hunks, renames};
 use crate::change::{Base, FileChange, FileStatus, RepoPath, Scope, Skip, Snapshot, Text, Tree};
 use crate::config::Globs;
 
@@ -32,6 +32,12 @@ pub struct SnapshotOptions {
     pub skip: Globs,
 }
 
+/// The commits between which a change lies.
+pub(super) struct Ends<'a> {
+    pub base: &'a Base,
+    pub head: Option<String>,
+}
+
 impl Repo {
     /// The change, and the whole repository as it stands at the change's end.
     pub fn snapshot(
@@ -39,19 +45,29 @@ impl Repo {
         base: &Base,
         options: &SnapshotOptions,
     ) -> Result<(Snapshot, Arc<dyn Tree>)> {
-        self.snapshot_after(Survey::default(), base, options)
+        let ends = Ends { base, head: self.head(&options.scope)? };
+        self.snapshot_of(ends, Survey::default(), options)
     }
 
-    /// The same, with a survey that has begun.
+    /// The same for a target that was just chosen for this scope, and a survey that has begun.
     pub fn snapshot_after(
         &self,
         survey: Survey,
-        base: &Base,
+        target: &Target,
         options: &SnapshotOptions,
     ) -> Result<(Snapshot, Arc<dyn Tree>)> {
-        let start = Files::of_commit(self, &base.commit, options.max_file_bytes);
-        let (head, mut differences, end) =
-            self.compare(survey, &base.commit, options, start.reader())?;
+        self.snapshot_of(Ends { base: &target.base, head: target.head.clone() }, survey, options)
+    }
+
+    fn snapshot_of(
+        &self,
+        ends: Ends<'_>,
+        survey: Survey,
+        options: &SnapshotOptions,
+    ) -> Result<(Snapshot, Arc<dyn Tree>)> {
+        let start = Files::of_commit(self, &ends.base.commit, options.max_file_bytes);
+        let (mut differences, end) = self.compare(&ends, survey, options, start.reader())?;
+        let Ends { base, head } = ends;
         differences.retain(|_, file| !is_unchanged(file));
         let judge = Judge {
             repo: self,
@@ -83,28 +99,26 @@ impl Repo {
         Ok((snapshot, Arc::new(end)))
     }
 
-    /// The newest commit, the paths that may differ from `base`, and the files at the end.
+    /// The paths that may differ, and the files at the end.
     fn compare(
         &self,
+        ends: &Ends<'_>,
         survey: Survey,
-        base: &str,
         options: &SnapshotOptions,
         reader: Reader<'_>,
-    ) -> Result<(Option<String>, Differences, Files)> {
-        let size = options.max_file_bytes;
-        if options.scope == Scope::WorkTree {
-            let seen = self.work_tree(survey, base, &options.buffers, reader)?;
-            return Ok((seen.head, seen.differences, Files::of_work_tree(self, seen.files, size)));
-        }
-        let head = self.head(&options.scope)?;
-        let (differences, files) = match (&options.scope, &head) {
+    ) -> Result<(Differences, Files)> {
+        let (base, size) = (&ends.base.commit, options.max_file_bytes);
+        Ok(match (&options.scope, &ends.head) {
+            (Scope::WorkTree, _) => {
+                let seen = self.work_tree(ends, survey, &options.buffers, reader)?;
+                (seen.differences, Files::of_work_tree(self, seen.files, size))
+            }
             (Scope::Staged, _) => (self.differences(base, None)?, Files::of_index(self, size)),
             (_, None) => (Differences::new(), Files::of_commit(self, "", size)),
             (_, Some(head)) => {
                 (self.differences(base, Some(head))?, Files::of_commit(self, head, size))
             }
-        };
-        Ok((head, differences, files))
+        })
     }
 
     /// Has a partial clone fetch the changed files in one go, as it does for a diff. What this

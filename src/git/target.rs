@@ -18,6 +18,8 @@ pub struct Target {
     pub base: Base,
     /// The target's newest commit, from which settings and rules are read.
     pub tip: Option<String>,
+    /// The newest commit of the change, as it was when the target was chosen.
+    pub head: Option<String>,
     pub notices: Vec<String>,
 }
 
@@ -54,7 +56,7 @@ impl Repo {
         let mut notices = Vec::new();
         if ends.is_empty() {
             let base = Base { name: "an empty repository".into(), commit: String::new() };
-            return Ok(Target { base, tip: None, notices });
+            return Ok(Target { base, tip: None, head: None, notices });
         }
         let Some(first) = candidates.first().cloned() else {
             bail!(
@@ -91,7 +93,12 @@ impl Repo {
             }
         }
         let base = Base { name: candidate.name().into(), commit };
-        Ok(Target { base, tip: Some(candidate.tip.clone()), notices })
+        Ok(Target {
+            base,
+            tip: Some(candidate.tip.clone()),
+            head: ends.into_iter().next(),
+            notices,
+        })
     }
 
     /// The newest commit of the change; `None` before the first commit.

@@ -205,8 +205,8 @@ fn a_survey_from_before_a_reset_is_made_again() {
         std::thread::yield_now();
     }
     sample.git(&["reset", "--soft", "HEAD~"]);
-    let base = sample.repo.target(None, &Scope::WorkTree).unwrap().base;
+    let target = sample.repo.target(None, &Scope::WorkTree).unwrap();
     let options = SnapshotOptions { max_file_bytes: 9, max_files: 9, ..Default::default() };
-    let (snapshot, _) = sample.repo.snapshot_after(survey, &base, &options).unwrap();
+    let (snapshot, _) = sample.repo.snapshot_after(survey, &target, &options).unwrap();
     assert_eq!(snapshot.file(&path("a")).map(|file| file.new.as_str()), Some("2\n"));
 }

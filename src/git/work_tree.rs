@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 
 use super::listing::{Difference, Differences, Entry, Listed, Mode, Version};
+use super::snapshot::Ends;
 use super::source::{Reader, Source};
 use super::{Repo, side_by_side};
 use crate::change::{RepoPath, Scope, Text};
@@ -15,7 +16,6 @@ use crate::process::joined;
 const OVERLOOKED_COMPARED: usize = 100;
 
 pub(super) struct WorkTree {
-    pub head: Option<String>,
     pub differences: Differences,
     /// Every regular file, in order of path.
     pub files: Vec<(RepoPath, Source)>,
@@ -49,26 +49,19 @@ impl Repo {
 
     pub(super) fn work_tree(
         &self,
+        Ends { base, head }: &Ends<'_>,
         survey: Survey,
-        base: &str,
         buffers: &BTreeMap<RepoPath, Text>,
         reader: Reader<'_>,
     ) -> Result<WorkTree> {
-        let committed = || -> Result<_> {
-            let head = self.head(&Scope::WorkTree)?;
-            let moved = head.as_deref().filter(|head| *head != base);
-            let differences = moved.map(|head| self.differences(base, Some(head))).transpose()?;
-            Ok((head, differences.unwrap_or_default()))
+        let mut differences = match head.as_deref().filter(|head| *head != base.commit) {
+            Some(head) => self.differences(&base.commit, Some(head))?,
+            None => Differences::new(),
         };
-        let surveyed = || match survey.0 {
-            Some(thread) => joined(thread.join()),
-            None => self.survey(),
-        };
-        let (committed, surveyed) = side_by_side(committed, surveyed);
-        let ((head, mut differences), surveyed) = (committed?, surveyed?);
+        let early = survey.0.map(|thread| joined(thread.join())).transpose()?;
         // The user may have committed, reset or switched while the forge was being asked.
-        let Surveyed { status, mut listed, .. } =
-            if surveyed.head == head { surveyed } else { self.survey()? };
+        let early = early.filter(|early| early.head == *head);
+        let Surveyed { status, mut listed, .. } = early.map_or_else(|| self.survey(), Ok)?;
         for (path, mut difference) in status {
             if let Some(earlier) = differences.remove(&path) {
                 difference.old = earlier.old;
@@ -97,7 +90,7 @@ impl Repo {
             };
             files.extend(source.map(|source| (file.path, source)));
         }
-        Ok(WorkTree { head, differences, files })
+        Ok(WorkTree { differences, files })
     }
 
     /// Adds the buffers that have no file yet. One whose file exists and is not listed is ignored

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 
 use crate::config::Config;
 use crate::forge::{Host, RemoteUrl, Site, UnknownHost, sibling_address};
-use crate::git::Repo;
+use crate::git::{Remote, Repo};
 use crate::process::blocking;
 
 #[derive(Clone, Default)]
@@ -40,7 +40,11 @@ impl Remotes {
     /// Sends no request.
     pub async fn read(repo: &Repo, config: &Config) -> Result<Self> {
         let own = repo.clone();
-        let mut all = blocking(move || own.remotes()).await?;
+        Self::among(blocking(move || own.remotes()).await?, repo, config).await
+    }
+
+    /// The same, from git's list.
+    pub async fn among(mut all: Vec<Remote>, repo: &Repo, config: &Config) -> Result<Self> {
         all.sort_by_key(|remote| remote.name != "origin");
         let mut remotes = Self::default();
         for remote in all {

@@ -161,14 +161,14 @@ pub(super) fn parts(items: &[Item], task: &str) -> Vec<String> {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub depth: Depth,
-    /// None without a model.
+    /// None without a model. Those that a user wrote come last, and share the first one's route.
     pub lenses: Vec<Lens>,
     pub packet_tokens: u32,
     pub calls_at_once: usize,
 }
 
 impl Plan {
-    pub async fn new(settings: &Settings, models: Option<&Models>, custom: Vec<Lens>) -> Self {
+    pub async fn new(settings: &Settings, models: Option<&Models>) -> Self {
         let is_local = models.is_some_and(Models::is_local);
         let usual_depth = if is_local { Depth::Quick } else { Depth::Standard };
         let depth = settings.review.depth.unwrap_or(usual_depth);
@@ -183,7 +183,7 @@ impl Plan {
             plan.packet_tokens = plan.packet_tokens.min(LOCAL_PACKET_TOKENS);
         }
         if let Some(models) = models {
-            plan.lenses = [Lens::built_in(depth, &settings.review), custom].concat();
+            plan.lenses = Lens::built_in(depth, &settings.review);
             for route in plan.routes() {
                 let room = models.prompt_tokens(route).await;
                 let room = room.saturating_sub(PROMPT_TOKENS).max(room / 4);

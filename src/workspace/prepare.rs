@@ -10,7 +10,7 @@ use super::{Request, Workspace};
 use crate::change::{RepoPath, Scope, Text, Tree};
 use crate::config::{Config, Overrides, RepoSettings};
 use crate::evidence::{Evidence, Packet, Sources};
-use crate::git::{SnapshotOptions, Survey, Target};
+use crate::git::{Remote, SnapshotOptions, Survey, Target};
 use crate::model::Models;
 use crate::process::blocking;
 use crate::review::{Lens, Plan};
@@ -24,6 +24,25 @@ pub(super) struct Prepared {
     /// The commit that the rules are read from; `None` for the change's own end.
     pub rules_at: Option<String>,
     pub notices: Vec<String>,
+}
+
+/// What is to be reviewed, and under which settings.
+struct Aim {
+    config: Config,
+    scope: Scope,
+    target: Target,
+    pull: PullContext,
+    /// While a tree lives, the git process that reads objects stays.
+    _objects: Arc<dyn Tree>,
+}
+
+/// What the repository gives to [`Prepared`].
+struct Read {
+    sources: Sources,
+    /// The user's own.
+    lenses: Vec<Lens>,
+    rules_at: Option<String>,
+    notices: Vec<String>,
 }
 
 impl Workspace {
@@ -54,69 +73,90 @@ impl Workspace {
     pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared> {
         let is_of_work_tree = request.scope == Scope::WorkTree && self.pull_request.is_none();
         let survey = if is_of_work_tree { self.repo.begin_survey() } else { Survey::default() };
-        // The repository's settings come from the target, which the settings can name.
-        let (this, overrides) = (self.clone(), request.overrides.clone());
-        let (early, names, working) = blocking(move || {
-            let own = this.repo_settings()?;
-            Ok((Config::load(&this.env, Some(&own), &overrides)?, own.names, own.working))
-        })
-        .await?;
-        let pull = if self.is_isolated {
-            PullContext::default()
-        } else {
-            self.pull_context(&early, request.branch.as_deref()).await?
-        };
+        let aim = self.aim(request).await?;
+        let config = aim.config.clone();
         let (this, request) = (self.clone(), request.clone());
-        let (config, sources, lenses, rules_at, notices) = blocking(move || {
-            let scope = pull.scope.unwrap_or(request.scope);
-            let target =
-                this.repo.target(early.settings.base.or(pull.target).as_deref(), &scope)?;
-            // While a tree lives, every read of an object goes to one git process.
-            let _objects = this.repo.tree_at(&target.base.commit, 0);
-            let own = RepoSettings { root: this.root(), names, working, target: None };
-            let config = this.config_at(own, &target, &request.overrides)?;
-            let limits = &config.settings.limits;
-            let options = SnapshotOptions {
-                scope,
-                paths: request.paths,
-                buffers: request.buffers,
-                max_file_bytes: limits.file_bytes,
-                max_files: limits.files_considered as usize,
-                skip: config.settings.evidence.skip_globs()?,
-            };
-            let (snapshot, tree) = this.repo.snapshot_after(survey, &target.base, &options)?;
-            let trusts_rules = config.is_trusted && this.pull_request.is_none();
-            let rules_at = target.tip.clone().filter(|_| !trusts_rules);
-            let rules = match &rules_at {
-                Some(tip) => this.repo.tree_at(tip, limits.file_bytes),
-                None => tree.clone(),
-            };
-            let lenses =
-                config.settings.review.lenses.iter().map(|file| this.read_lens(file, &*rules));
-            let lenses = lenses.collect::<Result<Vec<_>>>()?;
-            let notices =
-                [&config.notices[..], &pull.notices, &target.notices, &snapshot.notices].concat();
-            let stated = request
-                .intent
-                .map(|text| ("what the author says the change is for".to_owned(), text));
-            let sources = Sources {
-                repo: this.repo.clone(),
-                snapshot: Arc::new(snapshot),
-                tree,
-                rules,
-                settings: Arc::new(config.settings.clone()),
-                intent: stated.into_iter().chain(pull.intent).collect(),
-                diff_only: request.diff_only,
-            };
-            Ok((config, sources, lenses, rules_at, notices))
-        })
-        .await?;
-        let models = Models::resolve(&config).await?;
-        let plan = Plan::new(&config.settings, models.as_ref(), lenses).await;
+        let planned = async {
+            let models = Models::resolve(&config).await?;
+            let plan = Plan::new(&config.settings, models.as_ref()).await;
+            anyhow::Ok((models, plan))
+        };
+        let (read, planned) =
+            tokio::join!(blocking(move || this.read(aim, survey, request)), planned);
+        let (Read { sources, lenses, rules_at, notices }, (models, mut plan)) = (read?, planned?);
+        plan.lenses.extend(lenses.into_iter().filter(|_| models.is_some()));
         Ok(Prepared { config, sources, models, plan, rules_at, notices })
     }
 
+    /// The repository's settings come from the target, which the settings can name. So they are
+    /// loaded twice: first for `base` and the forge alone.
+    async fn aim(&self, request: &Request) -> Result<Aim> {
+        let (this, overrides) = (self.clone(), request.overrides.clone());
+        let (early, remotes, names, working) = blocking(move || {
+            let remotes = this.repo.remotes()?;
+            let own = this.repo_settings_with(&remotes)?;
+            Ok((Config::load(&this.env, Some(&own), &overrides)?, remotes, own.names, own.working))
+        })
+        .await?;
+        let mut pull = if self.is_isolated {
+            PullContext::default()
+        } else {
+            self.pull_context(&early, remotes, request.branch.as_deref()).await?
+        };
+        let scope = pull.scope.take().unwrap_or_else(|| request.scope.clone());
+        let (this, overrides) = (self.clone(), request.overrides.clone());
+        blocking(move || {
+            let named = early.settings.base.or(pull.target.take());
+            let target = this.repo.target(named.as_deref(), &scope)?;
+            let _objects = this.repo.tree_at(&target.base.commit, 0);
+            let own = RepoSettings { root: this.root(), names, working, target: None };
+            let config = this.config_at(own, &target, &overrides)?;
+            Ok(Aim { config, scope, target, pull, _objects })
+        })
+        .await
+    }
+
+    fn read(&self, aim: Aim, survey: Survey, request: Request) -> Result<Read> {
+        let Aim { config, scope, target, pull, _objects } = aim;
+        let settings = Arc::new(config.settings);
+        let options = SnapshotOptions {
+            scope,
+            paths: request.paths,
+            buffers: request.buffers,
+            max_file_bytes: settings.limits.file_bytes,
+            max_files: settings.limits.files_considered as usize,
+            skip: settings.evidence.skip_globs()?,
+        };
+        let (snapshot, tree) = self.repo.snapshot_after(survey, &target, &options)?;
+        let trusts_rules = config.is_trusted && self.pull_request.is_none();
+        let rules_at = target.tip.filter(|_| !trusts_rules);
+        let rules = match &rules_at {
+            Some(tip) => self.repo.tree_at(tip, settings.limits.file_bytes),
+            None => tree.clone(),
+        };
+        let lenses = settings.review.lenses.iter().map(|file| self.read_lens(file, &*rules));
+        let lenses = lenses.collect::<Result<_>>()?;
+        let notices =
+            [&config.notices[..], &pull.notices, &target.notices, &snapshot.notices].concat();
+        let stated =
+            request.intent.map(|text| ("what the author says the change is for".into(), text));
+        let sources = Sources {
+            repo: self.repo.clone(),
+            snapshot: Arc::new(snapshot),
+            tree,
+            rules,
+            settings,
+            intent: stated.into_iter().chain(pull.intent).collect(),
+            diff_only: request.diff_only,
+        };
+        Ok(Read { sources, lenses, rules_at, notices })
+    }
+
     pub(super) fn repo_settings(&self) -> Result<RepoSettings<'_>> {
+        self.repo_settings_with(&self.repo.remotes()?)
+    }
+
+    fn repo_settings_with(&self, remotes: &[Remote]) -> Result<RepoSettings<'_>> {
         let file = self.root().join(Config::FILE);
         let working = match std::fs::symlink_metadata(&file) {
             Ok(metadata) if metadata.is_file() => Some(
@@ -130,7 +170,6 @@ impl Workspace {
             format!("{}/{name}", parts.next().unwrap_or_default())
         };
         let folder = self.root().file_name().map(|name| name.display().to_string());
-        let remotes = self.repo.remotes()?;
         let names =
             folder.into_iter().chain(remotes.iter().map(|remote| project(&remote.url))).collect();
         Ok(RepoSettings { root: self.root(), names, working, target: None })

@@ -12,6 +12,7 @@ use super::Workspace;
 use crate::change::Scope;
 use crate::config::{Config, Overrides};
 use crate::forge::{PullRequest, PullState, UnknownHost};
+use crate::git::Remote;
 use crate::process::blocking;
 use crate::publish::{Remotes, Session};
 use crate::secrets;
@@ -102,16 +103,18 @@ impl Workspace {
     pub(super) async fn pull_context(
         &self,
         config: &Config,
+        remotes: Vec<Remote>,
         branch: Option<&str>,
     ) -> Result<PullContext> {
         if let Some(number) = self.pull_request {
             return self.named_context(number, config).await;
         }
         let started = tokio::time::Instant::now();
-        let remotes = match tokio::time::timeout(WAIT, Remotes::read(&self.repo, config)).await {
-            Ok(Ok(remotes)) if remotes.has_forge() => remotes,
-            _ => return Ok(PullContext::default()),
-        };
+        let remotes =
+            match tokio::time::timeout(WAIT, Remotes::among(remotes, &self.repo, config)).await {
+                Ok(Ok(remotes)) if remotes.has_forge() => remotes,
+                _ => return Ok(PullContext::default()),
+            };
         let (repo, named) = (self.repo.clone(), branch.map(str::to_owned));
         let Some(branch) =
             blocking(move || named.map_or_else(|| repo.branch(), |named| Ok(Some(named)))).await?

@@ -28,7 +28,7 @@ from scratch import Clone, scratch_clone  # noqa: E402
 
 from model import Model  # noqa: E402
 
-ROUNDS = 5
+ROUNDS = 15
 ALLOWANCE = 0.05
 
 
@@ -40,7 +40,12 @@ def show(measure: str, figure: str, target: str, is_met: bool) -> None:
     print(f"{measure:<44} {figure:<34} {target:<26} {'met' if is_met else 'MISSED'}", flush=True)
 
 
-def show_against(measure: str, seconds: float, floor: float, ratio: float) -> None:
+def show_against(
+    measure: str, timing: Callable[[], float], baseline: Callable[[], float], ratio: float
+) -> None:
+    """The two take turns, since a shared machine's speed drifts within seconds."""
+    pairs = [(timing(), baseline()) for _ in range(ROUNDS)]
+    seconds, floor = (statistics.median(times) for times in zip(*pairs, strict=True))
     limit = ratio * floor + ALLOWANCE
     figure = f"{seconds * 1000:.0f} ms, {seconds / floor:.1f} x {floor * 1000:.0f} ms"
     show(measure, figure, f"{ratio} x + 50 ms = {limit * 1000:.0f} ms", seconds <= limit)
@@ -76,22 +81,23 @@ def measure_change(clone: Clone, model: Model) -> None:
     units = [item for item in units if item["kind"] == "unit"]
     names = {name for unit in units for name in re.findall(r"(\w+)`", unit["why"])}
     grep = ["git", "grep", "-lwP", "|".join(sorted(names))]
-    floor = median_of(
-        lambda: timed(clone, "git", "status", "--porcelain")[0] + timed(clone, *grep)[0]
-    )
     files = len(clone.git("ls-files").splitlines())
     print(f"{files} files, {len(evidence['coverage'])} changed, {len(names)} names")
 
-    cold = median_of(lambda: until_request(model, lambda: review(clone, stored=False)))
+    def floor() -> float:
+        return timed(clone, "git", "status", "--porcelain")[0] + timed(clone, *grep)[0]
+
+    def cold(index: int = 0) -> float:
+        shutil.rmtree(clone.root / ".git" / "prelook", ignore_errors=True)
+        return until_request(model, lambda: review(clone, stored=True), index)
+
     show_against("command to first request, nothing stored", cold, floor, 3)
-    later = median_of(lambda: until_request(model, lambda: review(clone, stored=False), 1))
+    later = median_of(lambda: cold(1))
     print(f"{'  to the second, which waits for blame':<44} {later * 1000:.0f} ms")
     _, peak = review(clone, stored=False)
     show("peak memory", f"{peak:.0f} MB", "150 MB", peak < 150)
     model.arrivals.clear()
-    show_against(
-        "review of an unchanged branch", median_of(lambda: review(clone, True)[0]), floor, 1.5
-    )
+    show_against("review of an unchanged branch", lambda: review(clone, True)[0], floor, 1.5)
     show("  its model calls", str(len(model.arrivals)), "0", not model.arrivals)
 
     changed = [unit for unit in units if unit["why"].startswith("changed `")]
@@ -107,7 +113,7 @@ def measure_change(clone: Clone, model: Model) -> None:
         editor.insert(clone.root / unit["path"], unit["end_line"] - back, " ")
         return until_request(model, editor.review)
 
-    show_against("running server, first request after an edit", median_of(after_edit), floor, 1)
+    show_against("running server, first request after an edit", after_edit, floor, 1)
     editor.close()
 
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::hop;
-use crate::change::{FileChange, LineRange, Side};
+use crate::change::{FileChange, FileStatus, LineRange, Side};
 use crate::syntax::{self, Item, ItemKind, Language, Outline};
 
 /// Each is `None` without a grammar. Their errors can be compared.
@@ -58,8 +58,9 @@ pub(super) fn changed_names(file: &FileChange) -> Vec<String> {
     items.flat_map(|item| hop::signs(item, old.language, &file.old)).collect()
 }
 
-/// Of the old text, only a function that is gone is ever shown by its own statements.
+/// The old text matters where it changed; all of it does if it has moved, and its names with it.
 fn old_sketch(file: &FileChange) -> Option<Arc<Outline>> {
-    let is_gone = |body: LineRange| file.touches(Side::Old, LineRange::line(body.start));
-    syntax::sketch(file.old_path(), &file.old, is_gone)
+    let has_moved = matches!(file.status, FileStatus::Renamed { .. });
+    let matters = |lines| has_moved || !file.hunks_at(Side::Old, lines).is_empty();
+    syntax::excerpt(file.old_path(), &file.old, matters)
 }

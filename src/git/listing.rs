@@ -129,12 +129,15 @@ impl Repo {
         Ok(differences)
     }
 
-    /// How the tracked files on disk differ from `HEAD`.
-    pub(super) fn status(&self) -> Result<Differences> {
+    /// The commit that `HEAD` names, if any, and how the tracked files on disk differ from it.
+    pub(super) fn status(&self) -> Result<(Option<String>, Differences)> {
+        let status = self.git(&["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"]);
         let tracked = ["--untracked-files=no", "--no-renames", "--ignore-submodules=dirty"];
-        let output = self.git(&["status", "--porcelain=v2", "-z"]).args(tracked).bytes()?;
+        let output = status.args(tracked).bytes()?;
         let output = String::from_utf8_lossy(&output);
-        Ok(output.split('\0').filter_map(parse_status).collect())
+        let head = output.split('\0').find_map(|record| record.strip_prefix("# branch.oid "));
+        let head = head.filter(|id| *id != "(initial)").map(str::to_owned);
+        Ok((head, output.split('\0').filter_map(parse_status).collect()))
     }
 
     /// The paths of the index in order, with or without those that are untracked and not ignored.

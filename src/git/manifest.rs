@@ -242,7 +242,7 @@ impl Repo {
         snapshot: &Snapshot,
         buffers: &BTreeMap<RepoPath, Text>,
     ) -> Result<BTreeMap<RepoPath, File>> {
-        let (status, mut files, mut room) = (self.status()?, BTreeMap::new(), HELD_BYTES);
+        let (status, mut files, mut room) = (self.status()?.1, BTreeMap::new(), HELD_BYTES);
         for listed in index {
             let path = &listed.path;
             let is_edited = status

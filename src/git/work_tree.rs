@@ -9,7 +9,7 @@ use super::listing::{Difference, Differences, Entry, Listed, Mode, Version};
 use super::snapshot::Ends;
 use super::source::{Reader, Source};
 use super::{Repo, side_by_side};
-use crate::change::{RepoPath, Scope, Text};
+use crate::change::{RepoPath, Text};
 use crate::process::joined;
 
 /// How many overlooked files are compared with the disk, to tell the user that they are left out.
@@ -41,10 +41,9 @@ impl Repo {
     }
 
     fn survey(&self) -> Result<Surveyed> {
-        let listed = || -> Result<_> { Ok((self.head(&Scope::WorkTree)?, self.index(true)?)) };
-        let (status, listed) = side_by_side(|| self.status(), listed);
-        let (head, listed) = listed?;
-        Ok(Surveyed { head, status: status?, listed })
+        let (status, listed) = side_by_side(|| self.status(), || self.index(true));
+        let (head, status) = status?;
+        Ok(Surveyed { head, status, listed: listed? })
     }
 
     pub(super) fn work_tree(

@@ -26,6 +26,18 @@ pub(super) fn find(lexis: Lexis, source: &str) -> Vec<Body> {
     bodies
 }
 
+/// Whether the text between two bodies closes each bracket that it opens, and no other. Their
+/// functions then stand side by side, and from the first's brace to the last's is one body too.
+pub(super) fn is_level(lexis: Lexis, between: &str) -> bool {
+    let source = between.as_bytes();
+    let step = |depth: usize, token: Range<usize>| match source[token.start] {
+        b'{' | b'(' | b'[' => Some(depth + 1),
+        b'}' | b')' | b']' => depth.checked_sub(1),
+        _ => Some(depth),
+    };
+    Tokens { lexis, source, at: 0 }.try_fold(0, step) == Some(0)
+}
+
 /// Words and signs, without spaces, comments and literals.
 struct Tokens<'a> {
     lexis: Lexis,

@@ -216,3 +216,30 @@ fn a_sketch_has_every_item_and_the_inside_of_the_wanted_functions() {
         }
     }
 }
+
+#[test]
+fn an_excerpt_is_right_about_the_items_on_any_line_that_matters() {
+    let function =
+        |name: &str| format!("/// Doc.\nfn {name}(\n    a: u8,\n) {{\n    call();\n}}\n");
+    let some = |names: &str| names.split(' ').map(function).collect::<String>();
+    let (first, second, free) = (some("a b c"), some("d e f"), some("g h i"));
+    let rust = format!(
+        "impl A {{\n{first}}}\nimpl B {{\n{second}}}\n{free}struct S {{\n    j: u8,\n}}\n{first}"
+    );
+    let go = "package p\n".to_owned()
+        + &["a", "(s S) b", "c", "d"]
+            .map(|name| format!("// Doc.\nfunc {name}() {{\n\tcall()\n}}\n"))
+            .concat();
+    for (name, source) in [("a.rs", rust), ("a.go", go)] {
+        let (path, text) = (RepoPath::new(name).unwrap(), Text::new(&source));
+        let whole = outline(&path, &text).unwrap();
+        let mut fewest = usize::MAX;
+        for line in 1..=text.line_count() {
+            let excerpt = excerpt(&path, &text, |lines| lines.contains(line)).unwrap();
+            let at = |outline: &Outline| outline.items_at(line).map(describe).collect::<Vec<_>>();
+            assert_eq!((at(&excerpt), excerpt.errors), (at(&whole), 0), "{name}:{line}");
+            fewest = fewest.min(excerpt.items.len());
+        }
+        assert!(fewest * 2 <= whole.items.len(), "{name}: {fewest}");
+    }
+}

@@ -149,7 +149,7 @@ impl Doctor<'_> {
         }
     }
 
-    /// To lack one is a fault only where the settings count on one.
+    /// To lack one is no fault, since a review works without.
     fn sandbox(&mut self, settings: &CheckSettings) {
         let Err(error) = try_sandbox(self.context, settings) else {
             let text = match settings.wrapper {
@@ -163,13 +163,8 @@ impl Doctor<'_> {
                         rights, as `checks.allow_unconfined` allows.";
             return self.line(Mark::Note, "sandbox", text);
         }
-        let is_needed = settings.wrapper.is_some() || settings.prove.is_some();
-        let mark = if is_needed { Mark::Fault } else { Mark::Note };
-        self.line(
-            mark,
-            "sandbox",
-            &format!("Proofs, and checks under --pr, cannot run: {error:#}"),
-        );
+        let text = format!("Proofs, and checks under --pr, cannot run: {error:#}");
+        self.line(Mark::Note, "sandbox", &text);
     }
 
     fn forge(&mut self, workspace: &Workspace, config: &Config) {

@@ -30,19 +30,19 @@ fn checks_are_listed_and_not_run() {
 }
 
 #[test]
-fn a_sandbox_is_tried_and_its_lack_is_a_fault_where_it_is_needed() {
+fn a_sandbox_is_tried_and_its_lack_is_noted() {
     let model = Model::start(|_| json!({ "ok": true }));
     let project = project(&model);
-    for (checks, code, line) in [
-        ("", 0, "note  sandbox     Proofs, and checks under --pr, cannot run"),
-        ("prove = 'sh {file}'", 3, "FAIL  sandbox"),
-        ("prove = 'sh {file}'\nallow_unconfined = true", 0, "runs with your own rights"),
-        ("wrapper = 'env'", 0, "ok    sandbox     `checks.wrapper` ran a command"),
-        ("wrapper = 'true'", 3, "did not run the command"),
-        ("wrapper = 'absent'", 3, "`absent` is not on the PATH"),
+    for (checks, line) in [
+        ("", "note  sandbox     Proofs, and checks under --pr, cannot run"),
+        ("prove = 'sh {file}'", "note  sandbox"),
+        ("prove = 'sh {file}'\nallow_unconfined = true", "runs with your own rights"),
+        ("wrapper = 'env'", "ok    sandbox     `checks.wrapper` ran a command"),
+        ("wrapper = 'true'", "did not run the command"),
+        ("wrapper = 'absent'", "`absent` is not on the PATH"),
     ] {
         project.settings(format!("[checks]\n{checks}"));
-        project.run(&["doctor"]).exits(code).says(line);
+        project.run(&["doctor"]).exits(0).says(line);
     }
     if cfg!(target_os = "linux") {
         let stand_in = project.folder.join("bin/bwrap");

@@ -213,7 +213,7 @@ impl Sender<'_> {
         let (leftovers, _) = split_drafts(self.session.drafts(self.pull).await.unwrap_or_default());
         self.discard(&leftovers).await;
         // A summary that is missing gets sent again, so one that is merely late is waited for.
-        if batch.summary.is_some() && leftovers.is_empty() {
+        if batch.summary.is_some() {
             self.session.settled_discussion(self.pull, self.journal).await.ok()
         } else {
             self.session.discussion(self.pull).await.ok()
